@@ -1,0 +1,1 @@
+"""Pixels in; marginals, mask and view out."""

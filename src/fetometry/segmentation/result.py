@@ -1,0 +1,143 @@
+"""A segmentation, which keeps its regions and features so that strokes can correct it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from fetometry.errors import FetometryError
+from fetometry.geometry import resizing
+from fetometry.scans.masks import LabelSource, read_labels
+from fetometry.scans.scan import Panel
+from fetometry.segmentation.crf import Field, probability
+from fetometry.segmentation.features import Description
+from fetometry.segmentation.likelihood import clamped
+from fetometry.segmentation.strokes import CORRECTING, Reach, region_labels, region_means, spread
+
+CERTAIN = 16.0
+# Blurring a few bounded log-odds rounds off the regions' corners without moving the border.
+BLUR_BOUND = 5.0
+
+
+@dataclass(frozen=True)
+class PanelSegmentation:
+    """`to_panel` maps the regions' lattice to the panel's pixels; `blur` is in lattice pixels."""
+
+    panel: Panel
+    description: Description
+    field: Field
+    h: np.ndarray
+    use_crf: bool
+    to_panel: np.ndarray
+    blur: float = 0.0
+    reach: Reach = CORRECTING
+
+    @cached_property
+    def lattice(self) -> np.ndarray:
+        """The marginals' log-odds on the regions' lattice."""
+        log_odds = self.field.log_odds(self.h) if self.use_crf else self.field.association
+        values = log_odds.clip(-CERTAIN, CERTAIN).astype(np.float32)[
+            self.description.regions.labels
+        ]
+        return (
+            cv2.GaussianBlur(values.clip(-BLUR_BOUND, BLUR_BOUND), (0, 0), self.blur)
+            if self.blur
+            else values
+        )
+
+    def log_odds(self) -> np.ndarray:
+        """The same at the panel's own size."""
+        left, top, right, bottom = self.panel.box
+        # A rim of one cell lets the outermost cells reach the picture's edge.
+        rimmed = cv2.copyMakeBorder(self.lattice, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+        matrix = (self.to_panel @ resizing(1, 1, -1, -1))[:2]
+        return cv2.warpAffine(rimmed, matrix, (right - left, bottom - top), borderValue=-CERTAIN)
+
+    def with_strokes(self, strokes: np.ndarray) -> "PanelSegmentation":
+        regions = self.description.regions
+        fine = np.array(regions.labels.shape[::-1]) * 4
+        to_fine = resizing(4, 4) @ np.linalg.inv(self.to_panel)
+        # Thickening first keeps a one-pixel stroke from slipping between the samples.
+        thick = cv2.blur(self.panel.cut(strokes).astype(np.float32), (3, 3))
+        labels = region_labels(regions, cv2.warpAffine(thick, to_fine[:2], fine.tolist()))
+        if not labels.any():
+            return self
+        association = spread(
+            self.field.association, labels, regions, self.description.features, self.reach
+        )
+        return replace(
+            self, field=clamped(replace(self.field, association=association), labels), use_crf=True
+        )
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """One frame's result. `view` is the bundled network's, and None for a model from `train`."""
+
+    shape: tuple[int, ...]
+    parts: tuple[PanelSegmentation, ...]
+    view: str | None = None
+    strokes: np.ndarray | None = None
+
+    @cached_property
+    def _log_odds(self) -> np.ndarray:
+        log_odds = np.full(self.shape, -CERTAIN, np.float32)
+        for part in self.parts:
+            left, top, right, bottom = part.panel.box
+            region = log_odds[top:bottom, left:right]
+            np.maximum(
+                region,
+                (part if self.strokes is None else part.with_strokes(self.strokes)).log_odds(),
+                out=region,
+            )
+        return (
+            log_odds
+            if self.strokes is None
+            else np.where(self.strokes, np.float32(CERTAIN) * self.strokes, log_odds)
+        )
+
+    @property
+    def mask(self) -> np.ndarray:
+        """(height, width) bool: the maximum posterior marginal of eq. 5."""
+        return self._log_odds > 0
+
+    @property
+    def marginals(self) -> np.ndarray:
+        """(height, width) float32: each pixel's probability of being foreground."""
+        return probability(self._log_odds)
+
+    def starting_from(self, mask: np.ndarray) -> "Segmentation":
+        """The same regions and features, with a finished mask as the association."""
+
+        def start(part: PanelSegmentation) -> PanelSegmentation:
+            association = BLUR_BOUND * region_means(
+                part.description.regions, 2.0 * part.panel.cut(mask) - 1
+            )
+            return replace(
+                part,
+                field=replace(part.field, association=association),
+                use_crf=False,
+                reach=CORRECTING,
+            )
+
+        return replace(self, parts=tuple(map(start, self.parts)), strokes=None)
+
+    def with_strokes(self, strokes: LabelSource) -> "Segmentation":
+        """Add corrections: 1 on foreground, -1 on background and 0 elsewhere, or a strokes file.
+
+        The regions under them are clamped, and the CRF spreads the change over the kept features.
+        """
+        is_array = isinstance(strokes, np.ndarray) and strokes.ndim == 2
+        labels = (
+            np.sign(np.asarray(strokes, np.float32)).astype(np.int8)
+            if is_array
+            else read_labels(strokes)
+        )
+        if labels.shape != self.shape:
+            raise FetometryError(
+                f"The strokes have shape {labels.shape}; draw them at the scan's {self.shape}."
+            )
+        return replace(
+            self, strokes=labels if self.strokes is None else np.where(labels, labels, self.strokes)
+        )

@@ -1,0 +1,69 @@
+"""How a user's strokes change the association, beyond the regions that they touch."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fetometry.segmentation.regions import Regions
+
+RIDGE = 0.1
+MAX_ANCHORS = 300
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How far a stroke is felt.
+
+    It lifts its regions to `log_odds`, for background and foreground. `features` and `space` are
+    Gaussian widths, as shares of the features' spread and the picture's size.
+    Regions that are alike but distant feel `far_share`.
+    """
+
+    log_odds: tuple[float, float]
+    features: float
+    space: float
+    far_share: float
+
+
+CORRECTING = Reach((1.5, 1.5), 0.4, 0.25, 0.1)
+DRAWING = Reach((2.0, 6.0), 1.2, 0.35, 0.1)
+
+
+def region_means(regions: Regions, picture: np.ndarray) -> np.ndarray:
+    size = regions.labels.shape[::-1]
+    return regions.mean(cv2.resize(picture.astype(np.float32), size, interpolation=cv2.INTER_AREA))
+
+
+def region_labels(regions: Regions, labels: np.ndarray) -> np.ndarray:
+    """Each region's majority among pixel `labels` of -1 and +1, or 0 where it has none."""
+    return np.sign(region_means(regions, labels))
+
+
+def spread(
+    association: np.ndarray,
+    labels: np.ndarray,
+    regions: Regions,
+    features: np.ndarray,
+    reach: Reach,
+) -> np.ndarray:
+    """Shift regions that resemble a corrected one, and near ones most, by kernel regression."""
+    anchors = np.flatnonzero(labels)
+    if not len(anchors):
+        return association
+    anchors = anchors[:: -(-len(anchors) // MAX_ANCHORS)]
+    spread_of_features = features.var(0).sum() + 1e-6
+    alike = _gaussian(features, anchors, reach.features**2 * spread_of_features)
+    near = _gaussian(regions.centres, anchors, (reach.space * max(regions.labels.shape)) ** 2)
+    kernel = alike * (reach.far_share + (1 - reach.far_share) * near)
+    sides = labels[anchors]
+    wanted = np.where(sides < 0, *reach.log_odds)
+    shortfall = sides * np.maximum(wanted - sides * association[anchors], 0)
+    weights = np.linalg.solve(kernel[anchors] + RIDGE * np.eye(len(anchors)), shortfall)
+    return np.asarray(association + kernel @ weights)
+
+
+def _gaussian(points: np.ndarray, anchors: np.ndarray, variance: float) -> np.ndarray:
+    norms = (points**2).sum(1)
+    squared = norms[:, None] + norms[anchors] - 2 * points @ points[anchors].T
+    return np.asarray(np.exp(-np.maximum(squared, 0) / (2 * variance)))

@@ -1,0 +1,46 @@
+"""The paper's three texture features (eq. 6 and 7)."""
+
+import cv2
+import numpy as np
+
+WORKING_SIDE = 400
+SMOOTHING_SIGMA = 0.7
+WINDOW = 3
+
+
+def haar(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One level of the orthonormal Haar transform: A, H and V, each at half the size.
+
+    >>> [band.item() for band in haar(np.array([[1.0, 2.0], [3.0, 4.0]]))]
+    [5.0, -2.0, -1.0]
+    """
+    low, high = (image[:, 0::2] + image[:, 1::2]) / 2, (image[:, 0::2] - image[:, 1::2]) / 2
+    return low[0::2] + low[1::2], low[0::2] - low[1::2], high[0::2] + high[1::2]
+
+
+def pixel_features(grey: np.ndarray, *, aspect: float = 1.0) -> np.ndarray:
+    """Eq. 7 in a window round each pixel of the lattice: (rows, columns, 3) float32.
+
+    The picture is first brought to square pixels and one size, so a model serves any resolution.
+    The lattice has half that size: 200x135 for an 800x540 scan.
+    """
+    height, width = grey.shape[0] * aspect, grey.shape[1]
+    factor = WORKING_SIDE / max(height, width)
+    size = [2 * max(round(side * factor / 2), 1) for side in (width, height)]
+    working = cv2.resize(grey, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+    # Eq. 6.
+    a, h, v = (cv2.GaussianBlur(np.abs(band), (0, 0), SMOOTHING_SIGMA) for band in haar(working))
+    return np.dstack([_mean(a), _variance(v), _variance(h)])
+
+
+def compress(features: np.ndarray) -> np.ndarray:
+    """Even out the ranges: the variances span several orders of magnitude."""
+    return np.concatenate([np.sqrt(features[..., :1]), np.log(features[..., 1:] + 0.05)], -1)
+
+
+def _mean(energy: np.ndarray) -> np.ndarray:
+    return np.maximum(cv2.blur(energy, (WINDOW, WINDOW)), 0)
+
+
+def _variance(energy: np.ndarray) -> np.ndarray:
+    return np.maximum(_mean(energy * energy) - _mean(energy) ** 2, 0)
