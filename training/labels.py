@@ -1,0 +1,39 @@
+"""Model labels: the first run's own results on the training scans that have none."""
+
+from pathlib import Path
+
+import numpy as np
+
+from fetometry.biometry import checks
+from fetometry.biometry.locate import locate
+from fetometry.biometry.record import Declined
+from fetometry.scans.scan import Scan
+from fetometry.segmentation.network import Network, Reading
+from training.data import Row
+
+# Stricter than the product's limits, so that only clear results are learnt from.
+MAX_DOUBT = {"head": 0.045, "abdomen": 0.05, "femur": 0.035}
+
+
+def model_labels(network: Network, rows: list[Row]) -> dict[Path, np.ndarray]:
+    """Calipers, or a mask for sagittal scans. Barcelona's heads get one in HC18's convention."""
+    labels = {}
+    for row in rows:
+        labelled = row.mask or row.calipers is not None
+        if row.view == "other" or (labelled and row.follows_convention):
+            continue
+        grey = row.grey()
+        if row.view == "sagittal":
+            result = network.segment(Scan.from_array(grey))
+            if result.view == "sagittal":
+                labels[row.image] = result.mask
+            continue
+        reading = Reading(network, grey, aspect=1)
+        try:
+            placement = locate(reading, row.view, always_closer=True)
+            checks.check_placement(placement, row.view, reading, max_misfit=checks.MAX_MISFIT)
+        except Declined:
+            continue
+        if placement.doubt < MAX_DOUBT[row.view]:
+            labels[row.image] = placement.points
+    return labels
