@@ -1,0 +1,1 @@
+"""Marginals in; calipers and intervals out."""
