@@ -1,0 +1,1 @@
+"""Results in; overlays, tables, reports and DICOM out."""

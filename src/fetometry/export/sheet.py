@@ -1,0 +1,67 @@
+"""The paper's Fig. 4 for any scan: partition, SVM and CRF, for each model."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from fetometry.export.overlay import overlay
+from fetometry.scans.field import blank_outside_field
+from fetometry.scans.scan import Scan
+from fetometry.segmentation.features import Partition
+from fetometry.segmentation.model import Model
+from fetometry.segmentation.result import Segmentation
+from fetometry.segmentation.scores import dice
+
+SHEET_PARTITIONS: tuple[Partition, ...] = ("grid", "fcm")
+TILE_WIDTH, TITLE_HEIGHT = 520, 32
+_PARTITION_NAMES = {"grid": "Grid", "fcm": "Fuzzy c-means", "hybrid": "Hybrid"}
+
+
+def draw_sheet(
+    scan: Scan, models: list[Model], *, truth: np.ndarray | None = None, title: str = "Scan"
+) -> np.ndarray:
+    """RGB pixels: the scan and its true outline, then a row for each model."""
+    top = [_tile(scan, title, None)]
+    if truth is not None:
+        top.append(_tile(scan, "True outline", truth))
+    rows = [top + [np.zeros_like(top[0])] * (3 - len(top))]
+    for model in models:
+        name, with_crf = _PARTITION_NAMES[model.partition], model.segment(scan)
+        svm_only = replace(
+            with_crf, parts=tuple(replace(part, use_crf=False) for part in with_crf.parts)
+        )
+        row = [_titled(_partition(scan, with_crf), f"{name}: partition")]
+        for stage, mask in (("SVM", svm_only.mask), ("SVM and CRF", with_crf.mask)):
+            score = "" if truth is None else f", Dice {dice(mask, truth):.2f}"
+            row.append(_tile(scan, f"{name}: {stage}{score}", mask))
+        rows.append(row)
+    return np.vstack([np.hstack(row) for row in rows])
+
+
+def _tile(scan: Scan, title: str, mask: np.ndarray | None) -> np.ndarray:
+    pixels = np.array(overlay(scan, mask=mask).convert("RGB"))
+    if mask is not None:
+        pixels[mask] = 0.7 * pixels[mask] + (76, 64, 0)
+    return _titled(pixels, title)
+
+
+def _partition(scan: Scan, segmentation: Segmentation) -> np.ndarray:
+    pixels = cv2.cvtColor(blank_outside_field(scan), cv2.COLOR_GRAY2RGB)
+    for part in segmentation.parts:
+        left, top, right, bottom = part.panel.box
+        lattice = part.description.regions.labels.astype(np.int32)
+        labels = cv2.resize(lattice, (right - left, bottom - top), interpolation=cv2.INTER_NEAREST)
+        borders = (labels != np.roll(labels, 1, 0)) | (labels != np.roll(labels, 1, 1))
+        pixels[top:bottom, left:right][borders] = (60, 190, 255)
+    return pixels
+
+
+def _titled(pixels: np.ndarray, title: str) -> np.ndarray:
+    height = max(round(TILE_WIDTH * pixels.shape[0] / pixels.shape[1]), 1)
+    tile = cv2.resize(pixels, (TILE_WIDTH, height), interpolation=cv2.INTER_AREA)
+    tile = cv2.copyMakeBorder(tile, TITLE_HEIGHT, 4, 4, 4, cv2.BORDER_CONSTANT)
+    cv2.putText(
+        tile, title, (8, 23), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 1, cv2.LINE_AA
+    )
+    return tile

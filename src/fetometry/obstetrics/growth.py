@@ -1,0 +1,135 @@
+"""Charts of size and weight for age. The age must come from outside the scan."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import erf, exp, log, sqrt
+
+from fetometry.obstetrics.ranges import require_within
+
+Curve = Callable[[float], float]
+
+
+def centile(z: float) -> float:
+    return 50 * (1 + erf(z / sqrt(2)))
+
+
+@dataclass(frozen=True)
+class Chart:
+    """An LMS model over `weeks`: power, median and relative spread, of the value or its log.
+
+    >>> round(SIZE_CHARTS["intergrowth"]["HC"].value(0, age_days=140), 1)
+    172.5
+    """
+
+    name: str
+    weeks: tuple[float, float]
+    power: Curve
+    median: Curve
+    spread: Curve
+    of_logarithm: bool = False
+
+    def z_score(self, value: float, *, age_days: float) -> float:
+        power, median, spread = self._at(age_days)
+        ratio = (log(value) if self.of_logarithm else value) / median
+        return (
+            float((ratio**power - 1) / (power * spread))
+            if abs(power) > 1e-9
+            else log(ratio) / spread
+        )
+
+    def value(self, z: float, *, age_days: float) -> float:
+        power, median, spread = self._at(age_days)
+        value = median * (
+            (1 + z * power * spread) ** (1 / power) if abs(power) > 1e-9 else exp(z * spread)
+        )
+        return exp(value) if self.of_logarithm else float(value)
+
+    def _at(self, age_days: float) -> tuple[float, float, float]:
+        weeks = age_days / 7
+        require_within(weeks, *self.weeks, formula=self.name, unit="weeks")
+        return self.power(weeks), self.median(weeks), self.spread(weeks)
+
+
+def _normal(name: str, weeks: tuple[float, float], mean: Curve, sd: Curve) -> Chart:
+    return Chart(name, weeks, lambda g: 1, mean, lambda g: sd(g) / mean(g))
+
+
+def _intergrowth(mean: Curve, sd: Curve) -> Chart:
+    return _normal("INTERGROWTH-21st 2014", (14, 40), mean, sd)
+
+
+def _hadlock(mean_cm: Curve, sd_cm: float) -> Chart:
+    return _normal("Hadlock 1984", (12, 42), lambda g: 10 * mean_cm(g), lambda g: 10 * sd_cm)
+
+
+# In millimetres. BPD is outer to outer for INTERGROWTH, and outer to inner for Hadlock.
+SIZE_CHARTS = {
+    "intergrowth": {
+        "HC": _intergrowth(
+            lambda g: -28.2849 + 1.69267 * g**2 - 0.397485 * g**2 * log(g),
+            lambda g: (
+                1.98735 + g**3 * (0.0136772 - 0.00726264 * log(g) + 0.000976253 * log(g) ** 2)
+            ),
+        ),
+        "BPD": _intergrowth(
+            lambda g: 5.60878 + 0.158369 * g**2 - 0.00256379 * g**3,
+            lambda g: exp(
+                0.101242 + g**3 * (0.00150557 - 0.000771535 * log(g) + 0.0000999638 * log(g) ** 2)
+            ),
+        ),
+        "OFD": _intergrowth(
+            lambda g: -12.4097 + 0.626342 * g**2 - 0.148075 * g**2 * log(g),
+            lambda g: exp(
+                -0.880034 + g**2 * (0.0631165 - 0.0317136 * log(g) + 0.00408302 * log(g) ** 2)
+            ),
+        ),
+        "AC": _intergrowth(
+            lambda g: -81.3243 + 11.6772 * g - 0.000561865 * g**3,
+            lambda g: -4.36302 + 0.121445 * g**2 - 0.0130256 * g**3 + 0.00282143 * g**3 * log(g),
+        ),
+        "FL": _intergrowth(
+            lambda g: -39.9616 + 4.32298 * g - 0.0380156 * g**2,
+            lambda g: exp(0.605843 - 42.0014 / g**2 + 0.00000917972 * g**3),
+        ),
+        "CRL": _normal(
+            "INTERGROWTH-21st 2014 CRL",
+            (58 / 7, 15),
+            lambda g: -50.6562 + 0.815118 * 7 * g + 0.00535302 * (7 * g) ** 2,
+            lambda g: -2.21626 + 0.0984894 * 7 * g,
+        ),
+    },
+    "hadlock": {
+        "HC": _hadlock(lambda g: -11.48 + 1.56 * g - 0.0002548 * g**3, 1.00),
+        "BPD": _hadlock(lambda g: -3.08 + 0.41 * g - 0.000061 * g**3, 0.30),
+        "AC": _hadlock(lambda g: -13.3 + 1.61 * g - 0.00998 * g**2, 1.34),
+        "FL": _hadlock(lambda g: -3.91 + 0.427 * g - 0.0034 * g**2, 0.30),
+    },
+}
+
+# In grams. Each holds only for its own formula: Hadlock's HC-AC-FL for `intergrowth`, his
+# four-size one for `hadlock`, and `intergrowth_weight_g` for `intergrowth-2017`.
+WEIGHT_CHARTS = {
+    "intergrowth": Chart(
+        "INTERGROWTH-21st 2020",
+        (18, 41),
+        lambda g: 9.43643 + (9.41579 - 83.54220 * log(g / 10)) / (g / 10) ** 2,
+        lambda g: -2.42272 + 1.86478 * sqrt(g) - 0.0000193299 * g**3,
+        lambda g: 0.0193557 + (0.0310716 - 0.0657587 * log(g / 10)) / (g / 10) ** 2,
+        of_logarithm=True,
+    ),
+    "intergrowth-2017": Chart(
+        "INTERGROWTH-21st 2017",
+        (22, 40),
+        lambda g: -4.257629 - 2162.234 / g**2 + 0.0002301829 * g**3,
+        lambda g: 4.956737 + 0.0005019687 * g**3 - 0.0001227065 * g**3 * log(g),
+        lambda g: 0.0001 * (-6.997171 + 0.057559 * g**3 - 0.01493946 * g**3 * log(g)),
+        of_logarithm=True,
+    ),
+    "hadlock": Chart(
+        "Hadlock 1991, log-normal",
+        (10, 40),
+        lambda g: 0,
+        lambda g: exp(0.578 + 0.332 * g - 0.00354 * g**2),
+        lambda g: 0.12,
+    ),
+}

@@ -1,0 +1,23 @@
+"""Formulas give no value outside the range that they were fitted on."""
+
+from fetometry.biometry.calipers import POSSIBLE_MM
+from fetometry.errors import FetometryError
+
+
+class OutOfRangeError(FetometryError):
+    """An input or result lies outside a formula's range."""
+
+
+def require_within(value: float, low: float, high: float, *, formula: str, unit: str) -> None:
+    if not low <= value <= high:
+        raise OutOfRangeError(
+            f"{formula} covers {low:g} to {high:g} {unit}, so it gives no value for {value:.1f}."
+        )
+
+
+def given_sizes_cm(formula: str, **sizes_mm: float | None) -> dict[str, float]:
+    """The sizes that are not None, in centimetres. Polynomials turn back beyond a fetus's size."""
+    given = {name: size for name, size in sizes_mm.items() if size is not None}
+    for name, size in given.items():
+        require_within(size, *POSSIBLE_MM[name], formula=formula, unit=f"mm of {name}")
+    return {name: size / 10 for name, size in given.items()}
