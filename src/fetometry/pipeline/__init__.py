@@ -1,0 +1,1 @@
+"""Finding inputs, spreading them over workers, and filling a results folder."""

@@ -1,0 +1,93 @@
+"""Where jobs run: a process for each core, or a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import cv2
+
+from fetometry.errors import FetometryError, UsageError
+
+CLUSTER_WAIT_S = 15
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`jobs` defaults to every core. `background` workers give way to the program that waits."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    background: bool = False
+
+    @contextmanager
+    def started(self, tasks: int) -> Iterator[tuple[Executor, int]]:
+        """An executor, and how many tasks it runs at once."""
+        with _cluster(self.scheduler) if self.scheduler else self._processes(tasks) as running:
+            yield running
+
+    @contextmanager
+    def _processes(self, tasks: int) -> Iterator[tuple[Executor, int]]:
+        count = min(self.jobs or usable_cores(), tasks)
+        # Forking spares each worker the imports, but is safe only on Linux and without threads.
+        method = "fork" if sys.platform == "linux" and threading.active_count() == 1 else "spawn"
+        if method == "fork":
+            cv2.setNumThreads(1)
+        others = set(multiprocessing.active_children())
+        pool = ProcessPoolExecutor(
+            count, multiprocessing.get_context(method), _prepare, (self.background,)
+        )
+        try:
+            yield pool, count
+        except BaseException:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _prepare(background: bool) -> None:
+    cv2.setNumThreads(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    # pydicom warns of every oddity in a header, and quotes it.
+    warnings.simplefilter("ignore")
+    if background and hasattr(os, "nice"):
+        os.nice(10)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UsageError(
+            "--scheduler needs Dask; install fetometry with its 'cluster' extra."
+        ) from None
+    try:
+        client = Client(address, timeout=CLUSTER_WAIT_S, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise FetometryError(
+            f"No Dask scheduler answers at {address}; check the address."
+        ) from error
+    with client:
+        threads = sum(client.nthreads().values())  # type: ignore[no-untyped-call]
+        yield client.get_executor(pure=False), max(threads, 2)  # type: ignore[no-untyped-call]
