@@ -1,0 +1,50 @@
+// Drawing and dragging calipers: a line's two ends, or an ellipse's four axis ends.
+// Values are never computed here; the server does that.
+import { shape } from "./shared.js";
+
+const middle = (a, b) => [(a[0] + b[0]) / 2, (a[1] + b[1]) / 2];
+export const span = (a, b, aspect) => Math.hypot(a[0] - b[0], (a[1] - b[1]) * aspect);
+
+// The other axis of an ellipse: `length` long, square to a-b in true proportions.
+export function crossAxis(a, b, length, aspect, side = 1) {
+  const [x, y] = middle(a, b);
+  const factor = (side * length) / 2 / (span(a, b, aspect) || 1);
+  const [dx, dy] = [-(b[1] - a[1]) * aspect * factor, ((b[0] - a[0]) * factor) / aspect];
+  return [[x + dx, y + dy], [x - dx, y - dy]];
+}
+
+// The last handle is the centre, which moves the whole. Any other leaves its opposite in place.
+export function handles(points) {
+  return points.length ? [...points, middle(points[0], points[1])] : [];
+}
+
+export function moveHandle(points, index, [dx, dy], aspect) {
+  const moved = points.map(([x, y], i) => (i === index || index === points.length ? [x + dx, y + dy] : [x, y]));
+  if (points.length === 4 && index < 4) {
+    const [own, other] = index < 2 ? [0, 2] : [2, 0];
+    const length = span(points[other], points[other + 1], aspect);
+    const [usual] = crossAxis(points[own], points[own + 1], length, aspect);
+    const side = span(usual, points[other], aspect) < length / 2 ? 1 : -1;
+    moved.splice(other, 2, ...crossAxis(moved[own], moved[own + 1], length, aspect, side));
+  }
+  return moved;
+}
+
+export function caliperShapes(points, toScreen, picked) {
+  const ends = points.map(toScreen);
+  const line = (a, b, style) => shape("path", { class: style, d: `M${a}L${b}` });
+  const shapes = [];
+  if (ends.length === 2) shapes.push(line(...ends, "outline"));
+  if (ends.length === 4) {
+    const [x, y] = middle(ends[0], ends[1]);
+    const matrix = [ends[0][0] - x, ends[0][1] - y, ends[2][0] - x, ends[2][1] - y, x, y];
+    const ellipse = { class: "outline", r: 1, transform: `matrix(${matrix})`, "vector-effect": "non-scaling-stroke" };
+    shapes.push(shape("circle", ellipse), line(ends[0], ends[1], "axis"), line(ends[2], ends[3], "axis"));
+  }
+  for (const [x, y] of ends) shapes.push(shape("path", { class: "cross", d: `M${x - 7} ${y}h14M${x} ${y - 7}v14` }));
+  handles(ends).forEach(([cx, cy], index) => {
+    const style = index === picked ? "handle picked" : "handle";
+    shapes.push(shape("circle", { class: style, cx, cy, r: index < ends.length ? 12 : 6, "data-handle": index }));
+  });
+  return shapes;
+}
