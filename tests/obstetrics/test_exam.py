@@ -1,0 +1,123 @@
+from dataclasses import replace
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fetometry import obstetrics as ob
+from fetometry.obstetrics.dates import Dates
+from fetometry.obstetrics.exam import summarise
+from fetometry.scans.scan import Header
+from tests.helpers import record_of
+
+TWENTY_WEEKS = Dates(date(2026, 1, 1), "LMP", date(2026, 5, 21))
+
+
+def exam_of(hc=(174, 175, 176), ac=(148, 150, 153), fl=(32, 32.5, 33)):
+    return [
+        record_of(name, mm, place)
+        for name, sizes in (("HC", hc), ("AC", ac), ("FL", fl))
+        for place, mm in enumerate(sizes)
+    ]
+
+
+def test_a_full_exam_uses_medians_and_the_converted_bpd():
+    exam = summarise(exam_of(), dates=TWENTY_WEEKS)
+    inner = ob.bpd_outer_to_inner(exam.biometry["BPD"].value_mm)
+    assert exam.ages == (
+        ob.hadlock_age(bpd_outer_inner_mm=inner, hc_mm=175, ac_mm=150, fl_mm=32.5),
+        ob.intergrowth_age(hc_mm=175, fl_mm=32.5),
+    )
+    assert exam.weight_g == ob.hadlock_weight_g(hc_mm=175, ac_mm=150, fl_mm=32.5)
+    assert exam.ranks["EFW"].chart.name == "INTERGROWTH-21st 2020"
+    assert (exam.age_by_dates_days, exam.redating, exam.reasons) == (140, None, ())
+
+
+def test_hadlock_charts_get_their_own_weight_formula_and_bpd():
+    exam = summarise(exam_of(), dates=TWENTY_WEEKS, chart_set="hadlock")
+    assert exam.weight_formula == "Hadlock 1985 (BPD, HC, AC, FL)"
+    assert exam.ranks["BPD"].value == ob.bpd_outer_to_inner(exam.biometry["BPD"].value_mm)
+
+
+@given(
+    st.sampled_from([("HC", 175), ("AC", 150), ("FL", 32.5)]),
+    st.floats(0.5, 0.88) | st.floats(1.13, 2),
+)
+def test_one_wrong_measurement_changes_nothing(measure, factor):
+    name, mm = measure
+    planted = record_of(name, mm * factor, 9)
+    exam = summarise([planted, *exam_of()])
+    assert exam.ages == summarise(exam_of()).ages
+    assert exam.biometry[name].left_out == ((planted, "outlier"),)
+
+
+def test_duplicates_count_once():
+    copies = [record_of("HC", 200, 9, digest=f"saved again {n}") for n in range(4)]
+    assert summarise(exam_of() + copies).biometry["HC"].value_mm == 175
+
+
+@pytest.mark.parametrize(
+    ("records", "why"),
+    [
+        (exam_of(hc=(150, 175)), "no majority"),
+        (exam_of(hc=(), ac=(), fl=range(20, 70, 2)), "no majority"),
+        (exam_of(ac=(280,)), "cannot belong to one fetus"),
+        ([*exam_of(), record_of("HC", 175, 9, header=Header(twins=True))], "twins"),
+    ],
+)
+def test_everything_is_shown_but_no_age_or_weight(records, why):
+    exam = summarise(records, dates=TWENTY_WEEKS)
+    assert (exam.ages, exam.weight_g, exam.ranks) == ((), None, {})
+    assert why in exam.reasons[0]
+    assert "FL" in exam.biometry
+
+
+def test_the_femur_is_the_longest_group_even_if_outnumbered():
+    assert summarise(exam_of(fl=(28, 28.2, 28.5, 32, 33))).biometry["FL"].value_mm == 32.5
+
+
+def test_a_femur_far_from_the_head_waits_for_review():
+    records = exam_of(fl=(24,))
+    exam = summarise(records)
+    assert (exam.biometry["FL"].value_mm, exam.weight_g) == (24, None)
+    assert exam.biometry["FL"].flag
+    assert exam.ages[0].method == "Hadlock 1984 (BPD, HC, AC)"
+    reviewed = summarise([*records[:-1], replace(records[-1], review="accepted")])
+    assert reviewed.weight_g == ob.hadlock_weight_g(hc_mm=175, ac_mm=150, fl_mm=24)
+
+
+def test_a_reviewed_image_takes_the_place_of_unreviewed_ones():
+    assert (
+        summarise([*exam_of(), record_of("HC", 160, 9, review="corrected")]).biometry["HC"].value_mm
+        == 160
+    )
+
+
+def test_centiles_need_dates_from_outside_and_the_day_of_the_scan():
+    for dates in (
+        Dates(),
+        Dates(date(2026, 1, 1), "LMP"),
+        replace(TWENTY_WEEKS, lmp=date(2026, 6, 1)),
+    ):
+        exam = summarise(exam_of(), dates=dates)
+        assert exam.ages
+        assert not exam.ranks
+        assert exam.reasons
+    header = Header(scan_date="2026-05-21", lmp="2026-01-01")
+    assert (
+        summarise([replace(record, header=header) for record in exam_of()]).age_by_dates_days == 140
+    )
+
+
+def test_redating_is_suggested_and_not_applied():
+    exam = summarise(exam_of(), dates=replace(TWENTY_WEEKS, lmp=date(2026, 1, 15)))
+    assert "10-day threshold" in exam.redating
+    assert exam.age_by_dates_days == 126
+    assert exam.ranks["HC"].centile > 99
+
+
+def test_a_supplied_crl_dates_the_exam():
+    assert summarise([], crl_mm=60).ages[0] == ob.intergrowth_crl_age(60)
+    assert "stops at 84" in " ".join(summarise([], crl_mm=90).reasons)
+    assert not summarise(exam_of(), crl_mm=30).ages

@@ -1,0 +1,61 @@
+from dataclasses import replace
+
+import pytest
+
+from fetometry import FetometryError
+from fetometry.results.decisions import Decision, Decisions
+from fetometry.scans.scan import NO_SCALE
+from tests.helpers import record_of
+
+FEMUR = record_of("FL", 30)
+
+
+def decide(record=FEMUR, **changes):
+    unchanged = {
+        "reject": False,
+        "view": record.view,
+        "frame": 0,
+        "points": record.calipers,
+        "ruler_mm_per_px": None,
+    }
+    return Decision.on(record, **unchanged | changes)
+
+
+def test_a_correction_is_stored_beside_the_automatic_value(tmp_path):
+    Decisions(tmp_path).save(FEMUR, decide(points=((0, 0), (320, 0))))
+    reviewed = Decisions(tmp_path).applied(FEMUR)
+    assert (
+        reviewed.review,
+        reviewed.measurements["FL"].value,
+        reviewed.measurements["FL"].low,
+    ) == ("corrected", 32, None)
+    assert reviewed.automatic == FEMUR.measurements
+
+
+def test_what_was_accepted_outlasts_another_model_or_a_lost_scale():
+    for later in (record_of("FL", 35), replace(FEMUR, scale=NO_SCALE, measurements={})):
+        assert decide().apply(later).measurements == FEMUR.measurements
+
+
+def test_a_decision_follows_a_moved_file_but_not_a_changed_one(tmp_path):
+    decisions = Decisions(tmp_path)
+    decisions.save(FEMUR, decide(reject=True))
+    assert decisions.applied(replace(FEMUR, file=f"moved/{FEMUR.file}")).status == "declined"
+    assert decisions.applied(replace(FEMUR, digest="other pixels")).review is None
+    decisions.save(FEMUR, None)
+    assert Decisions(tmp_path).applied(FEMUR) == FEMUR
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"view": "head"},
+        {"view": "knee"},
+        {"points": ((1, 1), (1, 1))},
+        {"points": ((0, 0), (float("nan"), 0))},
+        {"ruler_mm_per_px": 3},
+    ],
+)
+def test_senseless_calipers_are_refused(changes):
+    with pytest.raises(FetometryError):
+        decide(**changes)

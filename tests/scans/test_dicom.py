@@ -1,0 +1,197 @@
+import io
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+from pydicom import uid
+from pydicom.encaps import encapsulate
+from pydicom.pixels import convert_color_space
+
+import fetometry
+from fetometry.errors import UnreadableError
+from tests.helpers import dicom, region, save_dicom, simulated
+
+
+def encapsulated(dataset, syntax, pixels, form, **options):
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, form, **options)
+    dataset.PixelData = encapsulate([buffer.getvalue()])
+    dataset["PixelData"].VR, dataset["PixelData"].is_undefined_length = "OB", True
+    dataset.file_meta.TransferSyntaxUID = syntax
+    return dataset
+
+
+def lossless_jpeg(path):
+    import gdcm
+
+    reader, change, writer = (
+        gdcm.ImageReader(),
+        gdcm.ImageChangeTransferSyntax(),
+        gdcm.ImageWriter(),
+    )
+    reader.SetFileName(str(path))
+    assert reader.Read()
+    change.SetTransferSyntax(gdcm.TransferSyntax(gdcm.TransferSyntax.JPEGLosslessProcess14_1))
+    change.SetInput(reader.GetImage())
+    assert change.Change()
+    writer.SetFileName(str(path))
+    writer.SetFile(reader.GetFile())
+    writer.SetImage(change.GetOutput())
+    assert writer.Write()
+
+
+def write_form(path, form, grey, mm):
+    height, width = grey.shape
+    rgb, dataset = np.dstack([grey] * 3), dicom(grey, mm)
+    if form == "inverted":
+        dataset = dicom(255 - grey, mm, photometric="MONOCHROME1")
+    elif form == "rgb":
+        dataset = dicom(rgb, mm, photometric="RGB")
+    elif form == "ybr":
+        dataset = dicom(convert_color_space(rgb, "RGB", "YBR_FULL"), mm, photometric="YBR_FULL")
+    elif form == "palette":
+        dataset = dicom(255 - grey, mm, photometric="PALETTE COLOR")
+        for colour in ("Red", "Green", "Blue"):
+            dataset.add_new(f"{colour}PaletteColorLookupTableDescriptor", "US", [256, 0, 16])
+            dataset.add_new(
+                f"{colour}PaletteColorLookupTableData",
+                "OW",
+                (np.arange(255, -1, -1) * 257).astype("<u2").tobytes(),
+            )
+    elif form in ("rle", "jpeg-ls"):
+        dataset.compress(uid.RLELossless if form == "rle" else uid.JPEGLSLossless)
+    elif form == "jpeg":
+        dataset = dicom(rgb, mm, photometric="RGB", PhotometricInterpretation="YBR_FULL_422")
+        encapsulated(dataset, uid.JPEGBaseline8Bit, rgb, "JPEG", quality=90, subsampling=1)
+    elif form == "jpeg-2000":
+        encapsulated(dataset, uid.JPEG2000Lossless, grey, "JPEG2000", no_jp2=True)
+    elif form == "deflated":
+        dataset.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    elif form == "oblong":
+        dataset = dicom(
+            cv2.resize(grey, (width, height * 2 // 3), interpolation=cv2.INTER_AREA), (mm, mm * 1.5)
+        )
+    elif form == "split":
+        regions = [region((width, 0, 2 * width, height), mm), region((0, 0, width, height), 2 * mm)]
+        dataset = dicom(np.hstack([simulated("other").pixels, grey]), regions=regions)
+    elif form == "cine":
+        dataset = dicom(np.stack([grey * 0] * 7 + [grey] + [grey * 0] * 40), mm)
+    save_dicom(path, dataset)
+    if form == "jpeg-lossless":
+        lossless_jpeg(path)
+    return path
+
+
+FORMS = [
+    "grey",
+    "inverted",
+    "rgb",
+    "ybr",
+    "palette",
+    "rle",
+    "jpeg",
+    "jpeg-lossless",
+    "jpeg-ls",
+    "jpeg-2000",
+    "deflated",
+    "oblong",
+    "split",
+    "cine",
+]
+
+
+@pytest.fixture(params=["simulated", "real"])
+def head(request):
+    if request.param == "simulated":
+        return simulated("head").pixels, simulated("head").mm_per_px
+    return fetometry.read(
+        request.getfixturevalue("data") / "scans/test/head/images/hc18_000_HC.png"
+    ).pixels, 0.0691358
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_hc_of_the_plain_image(tmp_path, head, form):
+    grey, mm = head
+    expected = fetometry.measure(grey, mm_per_px=mm)[0].measurements["HC"]
+    records = fetometry.measure(write_form(tmp_path / "IM0001", form, grey, mm), mm_per_px=0.9)
+    found = records[-1]
+    assert found.measurements["HC"].value == pytest.approx(expected.value, rel=0.015)
+    assert found.scale.source == "dicom-region"
+    assert (found.frame, found.panel) == (7 * (form == "cine"), form == "split")
+    centre = np.mean(expected.points, 0) * (1, 2 / 3 if form == "oblong" else 1) + (
+        800 * (form == "split"),
+        0,
+    )
+    assert np.mean(found.calipers, 0) == pytest.approx(centre, abs=3)
+
+
+REAL_SCALES = {
+    "pydicom-data/OBXXXX1A.dcm": [0.26229],
+    "pydicom-data/OBXXXX1A_2frame.dcm": [0.26229],
+    "pydicom-data/OBXXXX1A_expb.dcm": [0.26229],
+    "pydicom-data/OBXXXX1A_rle.dcm": [0.26229],
+    "pydicom-data/OBXXXX1A_rle_2frame.dcm": [0.26229],
+    "pydicom-data/gdcm-US-ALOKA-16.dcm": [0.38265, 0.38265],
+    "pydicom-data/JPGLosslessP14SV1_1s_1f_8b.dcm": [0.25477],
+    "pydicom-data/US1_UNCR.dcm": [None],
+    "pydicom-data/US1_J2KR.dcm": [None],
+    "pydicom/examples_rgb_color.dcm": [None],
+    "pydicom/examples_ybr_color.dcm": [None],
+    "pydicom/examples_palette.dcm": [None],
+    "cornerstone3D/US-YBR_FULL_422-EVRLE.dcm": [0.0616],
+    "cornerstone3D/no-pixel-spacing.dcm": [0.33054],
+}
+
+
+@pytest.mark.parametrize(("name", "scales"), REAL_SCALES.items())
+def test_real_scanner_files_have_their_scale_and_are_declined(data, name, scales):
+    records = fetometry.measure(data / "dicom" / name)
+    assert [r.scale.mm_per_px and r.scale.mm_per_px[0] for r in records] == pytest.approx(
+        scales, abs=5e-5
+    )
+    assert {record.status for record in records} == {"declined"}
+
+
+def test_byte_order_and_compression_leave_the_first_frame_the_same(data):
+    first, *others = (
+        fetometry.read(path).pixels for path in data.glob("dicom/pydicom-data/OBXXXX1A*")
+    )
+    assert [np.array_equal(first, other) for other in others] == [True] * 4
+
+
+@pytest.mark.parametrize("kept", [140, 420, 5000])
+def test_a_cut_off_file_has_failed(tmp_path, kept):
+    path = save_dicom(tmp_path / "a.dcm", dicom(simulated("head").pixels, 0.2))
+    path.write_bytes(path.read_bytes()[:kept])
+    with pytest.raises(UnreadableError, match="cut off"):
+        fetometry.read(path)
+
+
+def test_a_file_with_no_preamble_is_read_by_its_extension(tmp_path):
+    dataset = dicom(simulated("head").pixels, 0.2)
+    del dataset.file_meta
+    dataset.save_as(tmp_path / "a.DCM", implicit_vr=True)
+    assert np.array_equal(fetometry.read(tmp_path / "a.DCM").pixels, simulated("head").pixels)
+
+
+@pytest.mark.parametrize(
+    ("text", "twins"),
+    [
+        ("OB TWINS", True),
+        ("Fetus B", True),
+        ("DCDA", True),
+        ("Zwillinge", True),
+        ("Fetus biometry", False),
+        ("twinkling", False),
+        ("fetus 20 weeks", False),
+    ],
+)
+def test_twins_are_found_in_free_text(tmp_path, text, twins):
+    path = save_dicom(tmp_path / "a", dicom(np.zeros((8, 8), np.uint8), StudyDescription=text))
+    assert fetometry.read(path).header.twins is twins
+
+
+def test_another_modality_is_declined(tmp_path):
+    path = save_dicom(tmp_path / "a", dicom(simulated("head").pixels, 0.2, Modality="CT"))
+    assert "no ultrasound" in fetometry.measure(path)[0].reason

@@ -1,0 +1,59 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import fetometry
+from fetometry.errors import UnreadableError
+from tests.helpers import save, simulated
+
+GREY = simulated("head").pixels
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels"),
+    [
+        ("grey.png", GREY),
+        ("tête de bébé.PNG", np.dstack([GREY] * 3)),
+        ("alpha.png", np.dstack([GREY] * 3 + [np.full_like(GREY, 255)])),
+        ("grey alpha.png", np.dstack([GREY, np.full_like(GREY, 255)])),
+        ("deep.png", GREY.astype(np.uint16) * 257),
+        ("twelve bits.TIF", GREY.astype(np.uint16) * 16),
+        ("float.tiff", GREY / np.float32(255)),
+        ("a.Bmp", GREY),
+    ],
+)
+def test_every_form_gives_the_same_grey(tmp_path, name, pixels):
+    scan = fetometry.read(save(tmp_path / name, pixels))
+    assert np.abs(scan.pixels.astype(int) - GREY).max() <= 1
+    assert scan.colour is None
+    assert scan.scale.mm_per_px is None
+
+
+@pytest.mark.parametrize("extension", ["png", "jpg", "tif", "bmp"])
+def test_a_cut_off_image_is_refused_by_name(tmp_path, extension):
+    path = save(tmp_path / f"cut.{extension}", GREY)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(UnreadableError, match=rf"cut\.{extension}: .*cut off"):
+        fetometry.read(path)
+
+
+@pytest.mark.parametrize("side", [8100, 10_000, 50_000])
+def test_an_oversize_image_is_refused_from_its_header(tmp_path, side):
+    content = bytearray(save(tmp_path / "a.png", GREY).read_bytes())
+    content[16:24] = struct.pack(">II", side, side)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    (tmp_path / "a.png").write_bytes(content)
+    with pytest.raises(UnreadableError, match="64 megapixels"):
+        fetometry.read(tmp_path / "a.png")
+
+
+def test_the_pages_of_a_tiff_are_frames(tmp_path):
+    Image.fromarray(GREY * 0).save(
+        tmp_path / "a.tif", save_all=True, append_images=[Image.fromarray(GREY)]
+    )
+    assert np.array_equal(fetometry.read(tmp_path / "a.tif", frame=1).pixels, GREY)
+    with pytest.raises(IndexError):
+        fetometry.read(tmp_path / "a.tif", frame=2)

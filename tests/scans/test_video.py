@@ -1,0 +1,55 @@
+import tracemalloc
+
+import cv2
+import numpy as np
+import pytest
+
+import fetometry
+from fetometry.errors import UnreadableError
+from tests.helpers import dicom, save_dicom, simulated
+
+
+def write_video(path, frames):
+    codec = cv2.VideoWriter.fourcc(*("mp4v" if path.suffix == ".mp4" else "MJPG"))
+    writer = cv2.VideoWriter(str(path), codec, 25, frames[0].shape[::-1])
+    for frame in frames:
+        writer.write(np.dstack([frame] * 3))
+    writer.release()
+    return path
+
+
+@pytest.mark.parametrize("name", ["a loop.mp4", "a loop.avi"])
+def test_the_best_frame_is_measured_and_can_be_read_again(tmp_path, name):
+    head = simulated("head").pixels
+    path = write_video(tmp_path / name, [head * 0] * 5 + [head] + [simulated("other").pixels] * 3)
+    (record,) = fetometry.measure(path)
+    assert record.frame == 5
+    assert record.measurements["HC"].value == pytest.approx(
+        fetometry.measure(head)[0].measurements["HC"].value, rel=0.015
+    )
+    assert np.abs(fetometry.read(path, frame=5).pixels - head.astype(int)).mean() < 6
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.avi"])
+def test_a_cut_off_video_has_failed(tmp_path, name):
+    path = write_video(tmp_path / name, [simulated("head", seed % 2).pixels for seed in range(12)])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(UnreadableError):
+        fetometry.measure(path)
+
+
+def test_one_frame_among_many_of_another_view_is_not_trusted(tmp_path):
+    frames = np.stack([simulated("other").pixels] * 30 + [simulated("head").pixels])
+    (record,) = fetometry.measure(save_dicom(tmp_path / "a", dicom(frames)))
+    assert "Too few frames" in record.reason
+
+
+def test_memory_does_not_grow_with_the_length_of_a_cine(tmp_path):
+    peaks = []
+    for count in (2, 100, 1000):
+        path = save_dicom(tmp_path / "a", dicom(np.zeros((count, 200, 300), np.uint8)))
+        tracemalloc.start()
+        fetometry.measure(path)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.5 * peaks[1]

@@ -1,0 +1,44 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+import fetometry
+from tests.helpers import cli, simulated
+
+
+def test_a_saved_model_gives_the_same_marginals(tmp_path, learned_model):
+    fetometry.save_model(learned_model, tmp_path / "a.model")
+    pixels = simulated("sagittal", 2).pixels
+    before, after = (
+        fetometry.segment(pixels, model=model).marginals
+        for model in (learned_model, tmp_path / "a.model")
+    )
+    assert np.array_equal(before, after)
+
+
+def test_the_same_input_gives_the_same_file(tmp_path, labelled):
+    for name in "ab":
+        cli("train", *labelled, "-o", tmp_path / name)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"[1]", b'{"format": "fetometry-model", "vers', pickle.dumps({})]
+)
+def test_a_file_that_is_no_model_is_refused(tmp_path, content):
+    (tmp_path / "bad").write_bytes(content)
+    with pytest.raises(fetometry.FetometryError, match="bad is not a whole fetometry model"):
+        fetometry.load_model(tmp_path / "bad")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [({"version": 2}, "newer"), ({"encoder": "abc"}, "needs encoder abc")]
+)
+def test_a_model_from_elsewhere_says_what_it_needs(tmp_path, learned_model, change, message):
+    path = tmp_path / "a.model"
+    fetometry.save_model(learned_model, path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(fetometry.FetometryError, match=message):
+        fetometry.load_model(path)
