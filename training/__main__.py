@@ -16,7 +16,7 @@ from training.export import export
 from training.labels import model_labels
 from training.supervise import new_network, supervise
 
-DISTIL_STEPS, FIRST_STEPS, FINAL_STEPS = 3600, 3500, 8000
+DISTIL_STEPS, FIRST_STEPS, FINAL_STEPS = 3600, 3500, 7500
 
 
 def build(work: Path, weights: Path, effort: float) -> None:

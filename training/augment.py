@@ -33,8 +33,9 @@ def random_placement(
     scale = zoom * min(WIDTH / width, HEIGHT / height)
     angle = np.radians(rng.normal(0, degrees)) if rng.random() < 0.7 else 0.0
     stretch = np.exp(rng.normal(0, 0.04))
+    upright = -1 if rng.random() < 0.04 else 1
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    linear = scale * turn @ np.diag([rng.choice([-1, 1]) * stretch, 1 / stretch])
+    linear = scale * turn @ np.diag([rng.choice([-1, 1]) * stretch, upright / stretch])
     centre = np.array([width / 2, height / 2]) if centre is None else centre
     shift = np.array(CANVAS) * (0.5 + rng.normal(0, 0.045, 2)) - linear @ centre
     return np.vstack([np.column_stack([linear, shift]), [0, 0, 1]])
@@ -114,6 +115,14 @@ def other_scanner(rng: np.random.Generator, grey: np.ndarray) -> np.ndarray:
         ]
         image = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE))
     return image
+
+
+def vignette(rng: np.random.Generator, grey: np.ndarray) -> np.ndarray:
+    """Fade to black outside an oval, so that an oval of echoes is not enough to make a head."""
+    oval = np.zeros(grey.shape, np.float32)
+    axes = int(rng.uniform(45, 110)), int(rng.uniform(55, 95))
+    cv2.ellipse(oval, (WIDTH // 2, HEIGHT // 2), axes, rng.normal(0, 20), 0, 360, 1, -1)
+    return (grey * cv2.GaussianBlur(oval, (0, 0), rng.uniform(1, 8))).astype(np.uint8)
 
 
 def write_text(rng: np.random.Generator, image: np.ndarray) -> None:

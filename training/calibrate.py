@@ -17,7 +17,7 @@ from fetometry.biometry.record import MEASURES, Declined
 from fetometry.geometry import fill_calipers
 from fetometry.scans.scan import NO_SCALE, Scan
 from fetometry.segmentation.likelihood import learn_h
-from fetometry.segmentation.network import Network, Reading
+from fetometry.segmentation.network import Network
 from fetometry.segmentation.result import Segmentation
 from fetometry.segmentation.scores import dice
 from training.data import Row, load_rows
@@ -25,7 +25,7 @@ from training.data import Row, load_rows
 TAIL_DEGREES = 5
 CRF_SCANS, CRF_FITTING_SCANS = 30, 6
 MIN_CRF_GAIN = 0.001
-NEUTRAL_CRF = {"h": {"sagittal": [0, 0]}, "helps": []}
+NEUTRAL_CRF = {"h": {}, "helps": []}
 
 
 def write_calibration(folder: Path, *, fitted: bool = True) -> None:
@@ -51,10 +51,10 @@ def write_calibration(folder: Path, *, fitted: bool = True) -> None:
 def _intervals(network: Network, rows: list[Row]) -> dict[str, dict[str, float]]:
     found = defaultdict(list)
     for row in (row for row in rows if row.calipers is not None):
-        reading = Reading(network, row.grey(), aspect=1)
+        reading = network.read(row.grey())
         try:
             placement = locate(reading, row.view)
-            checks.check_placement(placement, row.view, reading, max_misfit=checks.MAX_MISFIT)
+            checks.check_placement(placement, row.view, reading)
         except Declined:
             continue
         for name, measured in measurements_from(

@@ -8,7 +8,7 @@ from fetometry.biometry import checks
 from fetometry.biometry.locate import locate
 from fetometry.biometry.record import Declined
 from fetometry.scans.scan import Scan
-from fetometry.segmentation.network import Network, Reading
+from fetometry.segmentation.network import Network
 from training.data import Row
 
 # Stricter than the product's limits, so that only clear results are learnt from.
@@ -20,7 +20,9 @@ def model_labels(network: Network, rows: list[Row]) -> dict[Path, np.ndarray]:
     labels = {}
     for row in rows:
         labelled = row.mask or row.calipers is not None
-        if row.view == "other" or (labelled and row.follows_convention):
+        if (row.view == "other" and row.plane != "Fetal thorax") or (
+            labelled and row.follows_convention
+        ):
             continue
         grey = row.grey()
         if row.view == "sagittal":
@@ -28,12 +30,14 @@ def model_labels(network: Network, rows: list[Row]) -> dict[Path, np.ndarray]:
             if result.view == "sagittal":
                 labels[row.image] = result.mask
             continue
-        reading = Reading(network, grey, aspect=1)
+        # A thorax is outlined as an abdomen would be, only so that it can be transplanted.
+        view = "abdomen" if row.view == "other" else row.view
+        reading = network.read(grey)
         try:
-            placement = locate(reading, row.view, always_closer=True)
-            checks.check_placement(placement, row.view, reading, max_misfit=checks.MAX_MISFIT)
+            placement = locate(reading, view, always_closer=True)
+            checks.check_placement(placement, view, reading)
         except Declined:
             continue
-        if placement.doubt < MAX_DOUBT[row.view]:
+        if placement.doubt < MAX_DOUBT[view]:
             labels[row.image] = placement.points
     return labels

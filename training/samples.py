@@ -5,16 +5,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fetometry.geometry import transform
+from fetometry.geometry import Ellipse, fill_calipers, resizing, transform
 from fetometry.scans.simulate import simulate
-from fetometry.segmentation import network
-from fetometry.segmentation.network import CLASSES
+from fetometry.segmentation import reading
 from training import augment
 from training.augment import CANVAS, HEIGHT, WIDTH
 from training.data import Row
 
 # Barcelona's head calipers follow another convention, so they teach a map that is not shipped.
-MAPS = (*network.MAPS, "barcelona_head")
+MAPS = (*reading.MAPS, "barcelona_head")
 OFF_PLANE = {"Trans-cerebellum": 1.0, "Other": 1.0, "Fetal brain": None}
 _Y, _X = np.mgrid[0.5:HEIGHT:2, 0.5:WIDTH:2].astype(np.float32)
 
@@ -63,7 +62,7 @@ def real_item(row: Row, model_label: np.ndarray | None) -> Item:
 
 
 def simulated_item(seed: int) -> Item:
-    scan = simulate(CLASSES[seed % 5], seed=1000 + seed)
+    scan = simulate(reading.CLASSES[seed % 5], seed=1000 + seed)
     shape = scan.mask if scan.view == "sagittal" else scan.calipers
     shapes = {} if scan.view == "other" else {scan.view: shape}
     return _item(scan.pixels, scan.view, 0.0 if scan.view == "head" else None, shapes)
@@ -88,13 +87,16 @@ def draw(rng: np.random.Generator, item: Item) -> Sample:
     points = next((shape for name, shape in item.shapes.items() if name != "sagittal"), None)
     zoom, centre = np.exp(rng.normal(0.02, 0.12)), None
     chance = rng.random()
-    if chance < 0.12:
-        zoom = rng.uniform(0.55, 0.85)
-    elif chance < 0.4 and points is not None:
+    if chance < 0.15:
+        zoom = rng.uniform(0.5, 0.85)
+        centre = np.array(item.grey.shape[::-1]) * rng.uniform(0.3, 0.7, 2)
+    elif chance < 0.42 and points is not None:
         # The framing of a second look, which enlarges the structure.
         fit = min(WIDTH / item.grey.shape[1], HEIGHT / item.grey.shape[0])
         size = max(np.hypot(*(points[i] - points[i + 1])) for i in range(0, len(points), 2))
         zoom, centre = min(rng.uniform(120, 210) / (size * fit), 2.2), points.mean(0)
+    elif chance < 0.3 and item.view == "other":
+        zoom = rng.uniform(1.2, 2)
     degrees = 9 if item.view == "sagittal" else 13
     placement = augment.random_placement(
         rng, item.grey.shape, zoom=zoom, centre=centre, degrees=degrees
@@ -103,6 +105,8 @@ def draw(rng: np.random.Generator, item: Item) -> Sample:
     if rng.random() < 0.1:
         bar = int(rng.uniform(10, 55))
         grey[:, :bar] = grey[:, -bar:] = 0
+    if item.view == "other" and rng.random() < 0.1:
+        grey = augment.vignette(rng, grey)
     targets = {}
     for name, shape in item.shapes.items():
         if name == "sagittal":
@@ -112,9 +116,31 @@ def draw(rng: np.random.Generator, item: Item) -> Sample:
             ) / np.float32(255)
         elif name == "femur":
             targets |= _femur_targets(transform(shape, placement).astype(np.float32))
-        else:
+        elif name in MAPS:
             targets[name] = _ellipse_target(transform(shape, placement).astype(np.float32))
     return Sample(_restyle(rng, grey), item.view, item.off_plane, targets)
+
+
+def transplant(rng: np.random.Generator, donor: Item, host: Item) -> Item:
+    """Put a section in the place of a small head. Otherwise all that is small and in fluid is a head."""
+    given, taken = (
+        Ellipse.from_axis_ends(item.shapes[name])
+        for item, name in ((donor, donor.view), (host, "head"))
+    )
+    scale = rng.uniform(1, 1.15) * taken.radii[0] / np.mean(given.radii)
+    move = resizing(scale, scale)
+    move[:2, 2] = taken.centre - scale * given.centre
+    source = cv2.GaussianBlur(donor.grey, (0, 0), 0.35 / min(scale, 1))
+    graft = cv2.warpAffine(source, move[:2], host.grey.shape[::-1]) * np.float32(
+        rng.uniform(1, 1.5)
+    )
+    ends = transform(donor.shapes[donor.view], move)
+    share = fill_calipers(taken.centre + 1.14 * (ends - taken.centre), host.grey.shape).astype(
+        np.float32
+    )
+    share = cv2.GaussianBlur(share, (0, 0), 2.5)
+    grey = np.clip(share * graft + (1 - share) * host.grey, 0, 255).astype(np.uint8)
+    return Item(grey, donor.view, donor.off_plane, {donor.view: ends})
 
 
 def _restyle(rng: np.random.Generator, grey: np.ndarray) -> np.ndarray:
@@ -163,6 +189,8 @@ def draw_fragment(rng: np.random.Generator, first: Item, second: Item) -> Sample
         )
     share = np.clip(0.5 + 2 * augment.smooth_noise(rng, 3, 3), 0, 1)
     grey = (share * parts[0] + (1 - share) * parts[1]).astype(np.uint8)
+    if rng.random() < 0.4:
+        grey = augment.vignette(rng, grey)
     return Sample(_restyle(rng, grey), "other", None, {})
 
 

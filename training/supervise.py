@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fetometry.segmentation.network import CLASSES
+from fetometry.geometry import Ellipse
+from fetometry.segmentation.reading import CLASSES
 from training import samples
 from training.data import Row
 from training.loop import DEVICE, as_batch, fit
@@ -18,15 +19,16 @@ from training.samples import MAPS, Sample
 BATCH = 16
 SIMULATED_SCANS = 150
 SHARES = {
-    "hc18": 0.27,
-    "head": 0.14,
-    "abdomen": 0.19,
-    "femur": 0.16,
-    "sagittal": 0.08,
+    "hc18": 0.25,
+    "head": 0.17,
+    "abdomen": 0.17,
+    "femur": 0.15,
+    "sagittal": 0.10,
     "other": 0.13,
-    "simulated": 0.03,
+    "simulated": 0.025,
 }
-FRAGMENT_SHARE, NON_SCAN_SHARE = 0.035, 0.025
+FRAGMENT_SHARE, NON_SCAN_SHARE, TRANSPLANT_SHARE = 0.04, 0.02, 0.06
+SMALL_HEAD_PX = 190
 
 
 def new_network() -> Network:
@@ -39,9 +41,9 @@ def _chances(rows: list[Row]) -> np.ndarray:
     kinds = ["hc18" if row.source == "hc18" else row.view for row in rows]
     weights = [
         (2.0 if row.source == "africa" or row.plane in samples.OFF_PLANE else 1.0)
-        * (4.0 if row.view == "sagittal" and row.mask else 1.0)
+        * (6.0 if row.view == "sagittal" and row.mask else 1.0)
         * (2.0 if row.view == "femur" and row.calipers is not None else 1.0)
-        * (3.0 if row.view == "other" and row.plane != "Fetal thorax" else 1.0) ** 0.5
+        * (2.0 if row.view == "other" and row.plane != "Fetal thorax" else 1.0)
         for row in rows
     ]
     kinds += ["simulated"] * SIMULATED_SCANS
@@ -61,7 +63,7 @@ def _losses(model: Network, batch: list[Sample]) -> dict[str, Tensor]:
     if heads:
         off_plane = torch.tensor([batch[i].off_plane for i in heads], device=DEVICE)
         error = F.binary_cross_entropy_with_logits(classes[heads, -1], off_plane, reduction="sum")
-        losses["plane"] = 0.6 * error / BATCH
+        losses["plane"] = 0.8 * error / BATCH
     taught = [(i, name) for i, s in enumerate(batch) for name in s.targets]
     if taught:
         chosen = maps[[i for i, _ in taught], [MAPS.index(name) for _, name in taught]]
@@ -71,7 +73,7 @@ def _losses(model: Network, batch: list[Sample]) -> dict[str, Tensor]:
             (1, 2, 3)
         )
         # Dividing by the root of the area makes small and large structures count alike.
-        losses["outline"] = (entropy / (target.sum((1, 2, 3)) + 10).sqrt()).sum() / BATCH * 0.5
+        losses["outline"] = (entropy / (target.sum((1, 2, 3)) + 10).sqrt()).sum() / BATCH * 0.2
     return losses
 
 
@@ -87,6 +89,20 @@ def supervise(
 ) -> None:
     items = [samples.real_item(row, model_labels.get(row.image)) for row in rows]
     tissue = [item for item in items if item.view != "femur"]
+    hosts = [
+        item
+        for item, row in zip(items, rows, strict=True)
+        if row.source == "hc18"
+        and 2 * Ellipse.from_axis_ends(item.shapes["head"]).radii[0] < SMALL_HEAD_PX
+    ]
+    sections = (
+        [item for item in items if item.view == view and view in item.shapes]
+        for view in ("head", "abdomen", "other")
+    )
+    donors = [group for group in sections if group]
+    print(
+        f"{len(hosts)} hosts, {[len(group) for group in donors]} donors, {len(model_labels)} model labels"
+    )
     items += [samples.simulated_item(index) for index in range(SIMULATED_SCANS)]
     chances = _chances(rows)
 
@@ -98,6 +114,10 @@ def supervise(
             return samples.draw_fragment(
                 rng, *(tissue[i] for i in rng.integers(len(tissue), size=2))
             )
+        if chance > 1 - TRANSPLANT_SHARE:
+            group = donors[rng.integers(len(donors))]
+            donor, host = group[rng.integers(len(group))], hosts[rng.integers(len(hosts))]
+            return samples.draw(rng, samples.transplant(rng, donor, host))
         return samples.draw(rng, items[rng.choice(len(items), p=chances)])
 
     fit(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -40,7 +41,7 @@ class Ellipse:
     @classmethod
     def from_axis_ends(cls, ends: np.ndarray) -> "Ellipse":
         """From the two ends of one diameter, then the two of its conjugate."""
-        return cls(ends.mean(0), np.column_stack([ends[0] - ends[1], ends[2] - ends[3]]) / 2)
+        return cls(ends.sum(0) / 4, (ends[::2] - ends[1::2]).T / 2)
 
     @classmethod
     def fit(cls, points: np.ndarray) -> "Ellipse | None":
@@ -81,17 +82,26 @@ class Ellipse:
 
     def axis_ends(self) -> np.ndarray:
         """(4, 2): the ends of the major axis, then those of the minor."""
-        turn, radii, _ = np.linalg.svd(self.spread)
-        major, minor = (turn * radii).T
-        return self.centre + np.array([major, -major, minor, -minor])
+        (a, b), (c, d) = self.spread.tolist()
+        angle = math.atan2(2 * (a * c + b * d), a * a + b * b - c * c - d * d) / 2
+        (major, minor), cos, sin = self.radii, math.cos(angle), math.sin(angle)
+        ux, uy, vx, vy = major * cos, major * sin, -minor * sin, minor * cos
+        return self.centre + np.array([(-ux, -uy), (ux, uy), (-vx, -vy), (vx, vy)])
 
     def outline(self, count: int = 180) -> np.ndarray:
-        turns = np.arange(count) * (2 * np.pi / count)
-        return self.centre + np.column_stack([np.cos(turns), np.sin(turns)]) @ self.spread.T
+        return self.centre + _unit_circle(count) @ self.spread.T
 
     def relative_radius(self, points: np.ndarray) -> np.ndarray:
         """0 at the centre and 1 on the outline."""
-        return np.hypot(*(np.linalg.inv(self.spread) @ (points - self.centre).T))
+        (a, b), (c, d) = self.spread.tolist()
+        x, y = (points - self.centre).T
+        return np.hypot(d * x - b * y, a * y - c * x) / abs(a * d - b * c)
+
+
+@cache
+def _unit_circle(count: int) -> np.ndarray:
+    turns = np.arange(count) * (2 * np.pi / count)
+    return np.column_stack([np.cos(turns), np.sin(turns)])
 
 
 def fill_calipers(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

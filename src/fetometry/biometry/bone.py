@@ -9,7 +9,7 @@ import numpy as np
 from fetometry.biometry.record import Declined
 from fetometry.geometry import resizing, transform
 from fetometry.segmentation.crf import probability
-from fetometry.segmentation.network import largest_piece
+from fetometry.segmentation.outline import largest_piece
 
 ZOOM = 2
 MAX_ENDS, MIN_END_CHANCE, MIN_LENGTH_CELLS = 6, 0.03, 4

@@ -6,7 +6,8 @@ from fetometry.biometry.locate import Placement
 from fetometry.biometry.record import Declined
 from fetometry.geometry import Ellipse, fill_calipers
 from fetometry.scans.flow import flow_mask
-from fetometry.segmentation.network import Reading
+from fetometry.segmentation.network import MAX_MISFIT
+from fetometry.segmentation.reading import Reading
 
 MIN_VIEW_CHANCE = 0.7
 MAX_OFF_PLANE_CHANCE = 0.5
@@ -15,7 +16,7 @@ MAX_OUTSIDE_SHARE = 0.3
 MIN_AXIS_RATIO = {"head": 0.55, "abdomen": 0.6}
 MIN_SIZE_PX = 30
 MAX_DOUBT = {"head": 0.08, "abdomen": 0.08, "femur": 0.07}
-MAX_MISFIT, MAX_TRAINED_MISFIT = 0.05, 0.1
+MAX_TRAINED_MISFIT = 0.1
 
 NO_ULTRASOUND = "This is no ultrasound picture; it looks blank, or like noise, text or a drawing."
 BAD_FIT = "The outline fits an ellipse badly; freeze a true cross-section with a clear border."
@@ -39,7 +40,7 @@ def check_head_plane(reading: Reading) -> None:
 
 
 def check_placement(
-    placement: Placement, view: str, reading: Reading, *, max_misfit: float
+    placement: Placement, view: str, reading: Reading, *, max_misfit: float = MAX_MISFIT
 ) -> None:
     points = placement.points
     left, top, right, bottom = reading.content

@@ -1,19 +1,19 @@
 """Placing the calipers from the network's looks, with a closer look wherever there is doubt."""
 
 from dataclasses import dataclass, replace
+from math import hypot
+from statistics import fmean
 
 import numpy as np
 
 from fetometry.biometry.bone import NO_BONE, BoneFit, fit_bone
-from fetometry.biometry.outline import OutlineFit, fit_outline
 from fetometry.biometry.record import Declined
-from fetometry.geometry import Ellipse, resizing, transform
-from fetometry.segmentation.canvas import HEIGHT, WIDTH, Box
-from fetometry.segmentation.network import STRIDE, Look, Reading
+from fetometry.geometry import Ellipse, transform
+from fetometry.segmentation.outline import OutlineFit
+from fetometry.segmentation.reading import STRIDE, Look, Reading
 
-CLOSE_UP_PX = 165
-MAX_ENLARGEMENT = 2.2
-CLEAR_HEAD_DOUBT, CLEAR_HEAD_RADIUS_PX = 0.02, 42
+CLEAR_HEAD_DOUBT, UNCLEAR_HEAD_DOUBT = 0.027, 0.04
+MAX_RIVAL_AREA = 0.3
 MIN_BONE_SCORE, MAX_BONE_DISAGREEMENT = 0.2, 0.12
 
 
@@ -33,43 +33,45 @@ def locate(reading: Reading, view: str, *, always_closer: bool = False) -> Place
 
 
 def _locate_ellipse(reading: Reading, view: str, always_closer: bool) -> Placement:
-    fits = [_outline(reading.first, view)]
-    on_canvas = fits[0].ellipse.moved(reading.canvas.placement)
-    if (
-        always_closer
-        or _doubt(fits) > CLEAR_HEAD_DOUBT
-        or on_canvas.radii[1] < CLEAR_HEAD_RADIUS_PX
-    ):
-        window = _close_up(reading, fits[0].ellipse.centre, 2 * on_canvas.radii[0])
-        fits += [_outline(look, view) for look in (reading.mirrored, *reading.closer(window))]
+    fits = [_outline(reading.whole.plain, view)]
+    doubt = _doubt(fits)
+    if always_closer or doubt > UNCLEAR_HEAD_DOUBT:
+        fits += [
+            _outline(look, view)
+            for look in (reading.whole.mirrored, *reading.close_up(view).both())
+        ]
+    elif doubt > CLEAR_HEAD_DOUBT:
+        fits.append(_outline(reading.close_up(view).mirrored, view))
     ellipse = Ellipse.mean([fit.ellipse for fit in fits]) if len(fits) > 1 else fits[0].ellipse
-    return Placement(
-        ellipse.axis_ends(), _doubt(fits), float(np.mean([fit.misfit for fit in fits]))
-    )
+    return Placement(ellipse.axis_ends(), _doubt(fits), fmean(fit.misfit for fit in fits))
 
 
 def _outline(look: Look, view: str) -> OutlineFit:
-    corners = transform(
-        np.reshape(look.canvas.filled, (2, 2)) + [[1], [-2]], resizing(1 / STRIDE, 1 / STRIDE)
-    )
-    fit = fit_outline(look.maps[view], tuple(corners.ravel()))
-    return replace(fit, ellipse=fit.ellipse.moved(look.canvas.to_picture(STRIDE)))
+    return usable(look.outline(view))
+
+
+def usable(fit: OutlineFit | None) -> OutlineFit:
+    if fit is None:
+        raise Declined("No closed outline was found; freeze a frame that shows the whole section.")
+    if fit.rival > MAX_RIVAL_AREA:
+        raise Declined(
+            "There are two structures in the picture; crop it, or export each on its own."
+        )
+    return fit
 
 
 def _doubt(fits: list[OutlineFit]) -> float:
-    disagreement = np.log([fit.ellipse.perimeter for fit in fits]).std()
-    return float(
-        np.hypot(np.mean([np.hypot(fit.softness, fit.misfit) for fit in fits]), disagreement)
-    )
+    disagreement = np.log([fit.ellipse.perimeter for fit in fits]).std() if len(fits) > 1 else 0.0
+    return hypot(fmean(hypot(fit.softness, fit.misfit) for fit in fits), disagreement)
 
 
 def _locate_bone(reading: Reading) -> Placement:
-    fits = _bones([reading.first, reading.mirrored])
+    fits = _bones(reading.whole.both())
     if not fits:
         raise Declined(NO_BONE)
     lead = max(fits, key=lambda fit: fit.score)
-    size = np.hypot(*np.diff(transform(lead.ends, reading.canvas.placement), axis=0)[0])
-    fits += _bones(reading.closer(_close_up(reading, lead.ends.mean(0), size)))
+    size = np.hypot(*np.diff(transform(lead.ends, reading.whole.canvas.placement), axis=0)[0])
+    fits += _bones(reading.around(lead.ends.mean(0), size).both())
     lead = max(fits, key=lambda fit: fit.score)
     pairs = [
         min(fit.ends, fit.ends[::-1], key=lambda ends: float(np.abs(ends - lead.ends).sum()))
@@ -101,10 +103,3 @@ def _bones(looks: list[Look]) -> list[BoneFit]:
             continue
         fits.append(replace(fit, ends=transform(fit.ends, look.canvas.to_picture(STRIDE))))
     return fits
-
-
-def _close_up(reading: Reading, centre: np.ndarray, size_on_canvas: float) -> Box:
-    """The window of the picture in which the structure has the size that the network knows best."""
-    enlargement = np.clip(CLOSE_UP_PX / size_on_canvas, 0.8, MAX_ENLARGEMENT)
-    half = np.array([WIDTH, HEIGHT]) / np.diag(reading.canvas.placement)[:2] / enlargement / 2
-    return (*(centre - half), *(centre + half))

@@ -11,14 +11,15 @@ from fetometry.biometry import checks
 from fetometry.biometry.bone import fit_bone_to_mask
 from fetometry.biometry.calipers import check_possible, measurements_from
 from fetometry.biometry.intervals import half_widths
-from fetometry.biometry.locate import Placement, locate
-from fetometry.biometry.outline import fit_outline
+from fetometry.biometry.locate import Placement, locate, usable
 from fetometry.biometry.record import VIEWS, Declined, Measurement, Record
 from fetometry.errors import UsageError
 from fetometry.geometry import transform
 from fetometry.scans.scan import Panel, Scan
 from fetometry.segmentation.model import Model
-from fetometry.segmentation.network import Network, Reading, bundled_network
+from fetometry.segmentation.network import Network, bundled_network
+from fetometry.segmentation.outline import fit_outline
+from fetometry.segmentation.reading import Reading
 
 # Secondary captures of ultrasound are often filed as "other".
 ULTRASOUND_MODALITIES = (None, "US", "OT", "SC")
@@ -28,12 +29,16 @@ MIN_FRAMES, MIN_FRAME_SHARE = 3, 0.1
 
 @dataclass(frozen=True)
 class Measurer:
-    """`view` overrides only the network's view. With `model`, its mask is what is measured."""
+    """`view` overrides only the network's view. With `model`, its mask is what is measured.
+
+    `any_head_plane` is for a reviewer who has judged the plane by eye.
+    """
 
     view: str | None = None
     model: Model | None = None
     model_name: str = "bundled"
     network: Network = field(default_factory=bundled_network)
+    any_head_plane: bool = False
 
     def __post_init__(self) -> None:
         if self.view is not None and self.view not in VIEWS:
@@ -55,7 +60,7 @@ class Measurer:
 
     def _record(self, scan: Scan, number: int) -> Record:
         panel = scan.panels[number]
-        reading = Reading(self.network, panel.cut(scan.pixels), panel.aspect)
+        reading = self.network.read(panel.cut(scan.pixels), aspect=panel.aspect)
         ultrasound = reading.view != "none" and scan.header.modality in ULTRASOUND_MODALITIES
         view = (self.view or reading.view) if ultrasound else "other"
         measurements, reason = {}, None if ultrasound else checks.NO_ULTRASOUND
@@ -105,15 +110,13 @@ class Measurer:
         if view == "other":
             raise Declined("The view was given as 'other', which has nothing to measure.")
         if self.model:
-            placement, max_misfit = (
-                _from_mask(self.model, scan, panel, view),
-                checks.MAX_TRAINED_MISFIT,
-            )
-        else:
-            if view == "head":
-                checks.check_head_plane(reading)
-            placement, max_misfit = locate(reading, view), checks.MAX_MISFIT
-        checks.check_placement(placement, view, reading, max_misfit=max_misfit)
+            placement = _from_mask(self.model, scan, panel, view)
+            checks.check_placement(placement, view, reading, max_misfit=checks.MAX_TRAINED_MISFIT)
+            return placement
+        if view == "head" and not self.any_head_plane:
+            checks.check_head_plane(reading)
+        placement = locate(reading, view)
+        checks.check_placement(placement, view, reading)
         return placement
 
 
@@ -122,7 +125,7 @@ def _from_mask(model: Model, scan: Scan, panel: Panel, view: str) -> Placement:
     if view == "femur":
         return Placement(transform(fit_bone_to_mask(part.lattice), part.to_panel), doubt=0)
     rows, columns = part.lattice.shape
-    fit = fit_outline(part.lattice, (0, 0, columns - 1, rows - 1))
+    fit = usable(fit_outline(part.lattice, (0, 0, columns - 1, rows - 1)))
     return Placement(fit.ellipse.moved(part.to_panel).axis_ends(), doubt=0, misfit=fit.misfit)
 
 

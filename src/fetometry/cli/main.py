@@ -3,47 +3,26 @@
 import os
 import sys
 import warnings
-from typing import Annotated
 
-import typer
+import click
 
 from fetometry import __version__
-from fetometry.cli import measuring, reporting, segmenting
+from fetometry.cli.measuring import measure, review
+from fetometry.cli.reporting import report
+from fetometry.cli.segmenting import demo, evaluate, segment, sheet, train
 from fetometry.errors import FetometryError, UsageError
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+
+@click.group(
+    commands=[demo, measure, report, review, segment, train, evaluate, sheet],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    segmenting.demo,
-    measuring.measure,
-    reporting.report,
-    measuring.review,
-    segmenting.segment,
-    segmenting.train,
-    segmenting.evaluate,
-    segmenting.sheet,
-):
-    app.command()(command)
+@click.version_option(__version__, message="fetometry %(version)s")
+def commands() -> None:
+    """Find the fetus in 2D ultrasound and measure it. Research software, not a medical device.
 
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"fetometry {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
-    """Find the fetus in 2D ultrasound and measure it. Research software, not a medical device."""
+    An INPUT is an image, a DICOM file, a video, or a folder to search at every depth.
+    """
 
 
 def main() -> None:
@@ -52,15 +31,13 @@ def main() -> None:
     warnings.simplefilter("ignore")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="fetometry")
+        commands(prog_name="fetometry")
     except (FetometryError, OSError) as error:
         from fetometry.cli.progress import say
 
         if isinstance(error, OSError):
-            say(
-                f"Cannot write {error.filename or 'the results'} ({error.strerror or error}); "
-                "mend that and run the command again."
-            )
+            place, cause = error.filename or "the results", error.strerror or error
+            say(f"Cannot write {place} ({cause}); mend that and run the command again.")
         else:
             say(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,40 +1,46 @@
 """`measure` and `review`."""
 
+import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Literal
 
-from typer import Exit, Option
+import click
 
-from fetometry.cli.options import Folder, Inputs, Jobs, MmPerPx, ModelFile, ScaleTable, Scheduler
+from fetometry.cli import options
 
 
+@click.command()
+@options.inputs
+@click.option(
+    "-o",
+    "--output",
+    type=options.FOLDER,
+    metavar="DIR",
+    help="Keep results and overlays here, and resume from them.",
+)
+@options.scale
+@options.choice("--format", "table", "jsonl", "csv", help="What to print.")
+@click.option(
+    "--view",
+    type=click.Choice(["head", "abdomen", "femur", "sagittal", "other"], case_sensitive=False),
+    help="Take every image as this view.",
+)
+@options.model
+@click.option(
+    "--overlays/--no-overlays", default=True, help="With -o, save each image with its calipers."
+)
+@options.workers
 def measure(
-    inputs: Inputs,
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="DIR",
-            file_okay=False,
-            help="Keep results and overlays here, and resume from them.",
-        ),
-    ] = None,
-    mm_per_px: MmPerPx = None,
-    scale_table: ScaleTable = None,
-    form: Annotated[
-        Literal["table", "jsonl", "csv"],
-        Option("--format", case_sensitive=False, help="What to print."),
-    ] = "table",
-    view: Annotated[
-        Literal["head", "abdomen", "femur", "sagittal", "other"] | None,
-        Option(case_sensitive=False, help="Take every image as this view."),
-    ] = None,
-    model: ModelFile = None,
-    overlays: Annotated[bool, Option(help="With -o, save each image with its calipers.")] = True,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    inputs: tuple[Path, ...],
+    output: Path | None,
+    mm_per_px: float | None,
+    scale_table: Path | None,
+    format: str,
+    view: str | None,
+    model: str | None,
+    overlays: bool,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Measure HC, BPD and OFD, AC, or FL, or decline and say why."""
     from fetometry.api import measurer_for
@@ -49,14 +55,8 @@ def measure(
     found = find_inputs(inputs, mm_per_px=mm_per_px, scale_table=scale_table)
     decisions = Decisions(output) if output else None
     if output:
-        options = {
-            "command": "measure",
-            "inputs": inputs,
-            "mm_per_px": mm_per_px,
-            "scale_table": scale_table,
-        }
         outcomes = measure_into(
-            output, found.inputs, measurer, workers, overlays=overlays, options=options
+            output, found.inputs, measurer, workers, overlays=overlays, options=options.as_given()
         )
     else:
         outcomes = measure_inputs(found.inputs, measurer, workers)
@@ -67,28 +67,32 @@ def measure(
                 decisions.applied(record) if decisions else record for record in outcome.records
             ]
             for record in records:
-                progress.result(record_line(record, form, first=first))
+                progress.result(record_line(record, format, first=first))
                 first = False
             progress.measured(outcome, records)
     progress.finish("measured", "declined", "failed")
-    raise Exit(progress.exit_status)
+    sys.exit(progress.exit_status)
 
 
+@click.command()
+@options.inputs
+@options.folder
+@options.scale
+@click.option("--model", metavar="FILE", help="A model from 'train', for Teach to start from.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free one."
+)
+@click.option("--browser/--no-browser", default=True, help="Open the page.")
 def review(
-    inputs: Inputs,
-    output: Folder,
-    mm_per_px: MmPerPx = None,
-    scale_table: ScaleTable = None,
-    model: Annotated[
-        str | None, Option(metavar="FILE", help="A model from 'train', for Teach to start from.")
-    ] = None,
-    port: Annotated[
-        int,
-        Option(min=0, max=65535, metavar="N", help="Default: any free one.", show_default=False),
-    ] = 0,
-    browser: Annotated[bool, Option(help="Open the page.")] = True,
+    inputs: tuple[Path, ...],
+    output: Path,
+    mm_per_px: float | None,
+    scale_table: Path | None,
+    model: str | None,
+    port: int,
+    browser: bool,
 ) -> None:
-    """Check and correct results, or teach a new structure, in the browser."""
+    """Check, correct and teach in the browser."""
     from fetometry.pipeline.inputs import find_inputs
     from fetometry.review.link import open_link
     from fetometry.segmentation.model_file import load_model
@@ -100,10 +104,6 @@ def review(
 
     from fetometry.review.server import serve
 
-    options = {
-        "command": "review",
-        "inputs": inputs,
-        "mm_per_px": mm_per_px,
-        "scale_table": scale_table,
-    }
-    serve(link, found.inputs, output, model=start_model, options=options, browser=browser)
+    serve(
+        link, found.inputs, output, model=start_model, options=options.as_given(), browser=browser
+    )

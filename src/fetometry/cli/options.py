@@ -1,32 +1,68 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Any, TypeVar
 
-from typer import Argument, Option
+import click
 
-Inputs = Annotated[
-    list[Path],
-    Argument(
-        metavar="INPUT...", help="Files, or folders to search at every depth.", readable=False
-    ),
-]
-Folder = Annotated[
-    Path, Option("--output", "-o", metavar="DIR", file_okay=False, help="The results folder.")
-]
-ModelFile = Annotated[
-    str | None,
-    Option(
-        metavar="FILE", help="A model from 'train', or 'paper' for the bundled one of that kind."
-    ),
-]
-MmPerPx = Annotated[float | None, Option(metavar="X", help="The pixel size of one plain image.")]
-ScaleTable = Annotated[
-    Path | None, Option(metavar="FILE", help="A CSV table with the columns file and mm_per_px.")
-]
-Jobs = Annotated[
-    int | None, Option(min=1, metavar="N", help="Worker processes. Default: one for each core.")
-]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
-]
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+# The library reports what is missing or unreadable, and carries on with the rest.
+PATH = click.Path(path_type=Path, readable=False)
+FOLDER = click.Path(path_type=Path, file_okay=False)
+
+inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+folder = click.option(
+    "-o", "--output", type=FOLDER, metavar="DIR", required=True, help="The results folder."
+)
+file = click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path, dir_okay=False),
+    required=True,
+    help="The file to write.",
+)
+model = click.option(
+    "--model",
+    metavar="FILE",
+    help="A model from 'train', or 'paper' for the bundled one of that kind.",
+)
+
+
+def choice(name: str, *choices: str, help: str) -> Callable[[Command], Command]:
+    """The first choice is the default."""
+    kind = click.Choice(choices, case_sensitive=False)
+    return click.option(name, type=kind, default=choices[0], show_default=True, help=help)
+
+
+def scale(command: Command) -> Command:
+    table = click.option(
+        "--scale-table",
+        type=PATH,
+        metavar="FILE",
+        help="A CSV table with the columns file and mm_per_px.",
+    )
+    one = click.option(
+        "--mm-per-px", type=float, metavar="X", help="The pixel size of one plain image."
+    )
+    return one(table(command))
+
+
+def workers(command: Command) -> Command:
+    cluster = click.option(
+        "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."
+    )
+    jobs = click.option(
+        "--jobs",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Worker processes. Default: one for each core.",
+    )
+    return jobs(cluster(command))
+
+
+def as_given() -> dict[str, object]:
+    """The running command and its options, for the results folder's record."""
+    context = click.get_current_context()
+    return {"command": context.command.name} | context.params

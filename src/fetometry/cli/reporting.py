@@ -1,48 +1,54 @@
 """`report`."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from typer import Exit, Option
+import click
 
-from fetometry.cli.options import Folder, Inputs, Jobs, MmPerPx, ScaleTable, Scheduler
+from fetometry.cli import options
 from fetometry.errors import UsageError
 
 
+@click.command()
+@options.inputs
+@options.folder
+@options.scale
+@click.option("--lmp", metavar="DATE", help="First day of the last period, for one exam.")
+@click.option("--edd", metavar="DATE", help="The settled due date, for one exam.")
+@click.option(
+    "--dates", type=options.PATH, metavar="FILE", help="A CSV table of many exams' LMP or due date."
+)
+@click.option("--scan-date", metavar="DATE", help="The day of the scan, which plain images lack.")
+@click.option(
+    "--crl-mm",
+    type=click.FloatRange(2, 130),
+    metavar="X",
+    help="A crown-rump length from this exam.",
+)
+@options.choice("--charts", "intergrowth", "hadlock", help="The growth charts.")
+@click.option(
+    "--dicom", is_flag=True, help="Also write a structured report and segmentation objects."
+)
+@click.option("--identify", is_flag=True, help="Show paths and the study's UID in the report.")
+@options.workers
 def report(
-    inputs: Inputs,
-    output: Folder,
-    mm_per_px: MmPerPx = None,
-    scale_table: ScaleTable = None,
-    lmp: Annotated[
-        str | None, Option(metavar="DATE", help="First day of the last period, for one exam.")
-    ] = None,
-    edd: Annotated[
-        str | None, Option(metavar="DATE", help="The settled due date, for one exam.")
-    ] = None,
-    dates: Annotated[
-        Path | None, Option(metavar="FILE", help="A CSV table of many exams' LMP or due date.")
-    ] = None,
-    scan_date: Annotated[
-        str | None, Option(metavar="DATE", help="The day of the scan, which plain images lack.")
-    ] = None,
-    crl_mm: Annotated[
-        float | None,
-        Option(min=2, max=130, metavar="X", help="A crown-rump length from this exam."),
-    ] = None,
-    charts: Annotated[
-        Literal["intergrowth", "hadlock"], Option(case_sensitive=False, help="The growth charts.")
-    ] = "intergrowth",
-    dicom: Annotated[
-        bool, Option("--dicom", help="Also write a structured report and segmentation objects.")
-    ] = False,
-    identify: Annotated[
-        bool, Option("--identify", help="Show paths and the study's UID in the report.")
-    ] = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    inputs: tuple[Path, ...],
+    output: Path,
+    mm_per_px: float | None,
+    scale_table: Path | None,
+    lmp: str | None,
+    edd: str | None,
+    dates: Path | None,
+    scan_date: str | None,
+    crl_mm: float | None,
+    charts: Literal["intergrowth", "hadlock"],
+    dicom: bool,
+    identify: bool,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Write each exam's biometry, age, weight and growth."""
     from fetometry.biometry.measurer import Measurer
@@ -69,24 +75,17 @@ def report(
         Progress(len(found.inputs), passed_over=found.passed_over),
         Decisions(output),
     )
-    options = {
-        "command": "report",
-        "inputs": inputs,
-        "mm_per_px": mm_per_px,
-        "scale_table": scale_table,
-    }
-    options |= {
-        "lmp": lmp,
-        "edd": edd,
-        "dates": dates,
-        "scan_date": scan_date,
-        "crl_mm": crl_mm,
-        "charts": charts,
-    }
 
     def counted() -> Iterator[Outcome]:
         with closing(
-            measure_into(output, found.inputs, Measurer(), workers, overlays=False, options=options)
+            measure_into(
+                output,
+                found.inputs,
+                Measurer(),
+                workers,
+                overlays=False,
+                options=options.as_given(),
+            )
         ) as outcomes:
             for outcome in outcomes:
                 progress.measured(
@@ -107,4 +106,4 @@ def report(
         writing.advance(["failed" if reported.problem else "reported"])
     writing.finish("reported")
     progress.finish("measured", "declined", "failed")
-    raise Exit(progress.exit_status or writing.exit_status)
+    sys.exit(progress.exit_status or writing.exit_status)

@@ -1,24 +1,27 @@
 """`demo`, `segment`, `train`, `evaluate` and `sheet`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from typer import Argument, Exit, Option
+import click
 
-from fetometry.cli.options import Folder, Inputs, Jobs, ModelFile, Scheduler
+from fetometry.cli import options
 from fetometry.errors import FetometryError, UsageError
 
 SCORES = "{:.4f}  {:.4f}  {:7.1f}  "
-Images = Annotated[Path, Argument(help="A folder of scans.")]
-Masks = Annotated[
-    Path, Argument(help="A folder of their masks, outlines or strokes, with the same names.")
-]
-OutputFile = Annotated[
-    Path, Option("--output", "-o", metavar="FILE", dir_okay=False, help="The file to write.")
-]
 
 
-def demo(output: Folder = Path("fetometry-demo")) -> None:
+@click.command()
+@click.option(
+    "-o",
+    "--output",
+    type=options.FOLDER,
+    metavar="DIR",
+    default="fetometry-demo",
+    show_default=True,
+)
+def demo(output: Path) -> None:
     """Train, segment and measure on simulated scans."""
     from fetometry.pipeline.demo import run_demo
 
@@ -40,16 +43,21 @@ def demo(output: Folder = Path("fetometry-demo")) -> None:
     print(f"\nSee {output / 'sheet.png'} and {output / 'overlays'}.")
 
 
+@click.command()
+@options.inputs
+@options.folder
+@options.model
+@click.option("--crf/--no-crf", default=True, help="Add context with the CRF.")
+@click.option("--marginals", is_flag=True, help="Also save each pixel's probability as a picture.")
+@options.workers
 def segment(
-    inputs: Inputs,
-    output: Folder,
-    model: ModelFile = None,
-    crf: Annotated[bool, Option(help="Add context with the CRF.")] = True,
-    marginals: Annotated[
-        bool, Option("--marginals", help="Also save each pixel's probability as a picture.")
-    ] = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    inputs: tuple[Path, ...],
+    output: Path,
+    model: str | None,
+    crf: bool,
+    marginals: bool,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Write a mask and an overlay for each scan."""
     from fetometry.cli.progress import Progress
@@ -62,8 +70,9 @@ def segment(
     job = SegmentJob(output.absolute(), load_model(model) if model else None, crf, marginals)
     found = find_inputs(inputs)
     progress = Progress(len(found.inputs), passed_over=found.passed_over)
-    options = {"command": "segment", "inputs": inputs, "model": model or "bundled", "crf": crf}
-    for done in segment_inputs(found.inputs, job, Workers(jobs, scheduler), options=options):
+    for done in segment_inputs(
+        found.inputs, job, Workers(jobs, scheduler), options=options.as_given()
+    ):
         if done.status == "failed":
             progress.message(f"{done.input.file}: {done.detail}")
         elif done.detail:
@@ -72,24 +81,29 @@ def segment(
             )
         progress.advance([done.status])
     progress.finish("outlined", "empty", "failed")
-    raise Exit(progress.exit_status)
+    sys.exit(progress.exit_status)
 
 
+@click.command()
+@click.argument("images", type=options.PATH)
+@click.argument("masks", type=options.PATH)
+@options.file
+@options.choice("--features", "learned", "wavelet", help="The bundled encoder's, or the paper's.")
+@options.choice("--partition", "grid", "fcm", "hybrid", help="How to cut a scan into regions.")
+@options.choice("--graph", "loopy", "tree", help="All neighbours, or a spanning tree.")
 def train(
-    images: Images,
-    masks: Masks,
-    output: OutputFile,
-    features: Annotated[
-        Literal["learned", "wavelet"], Option(help="The bundled encoder's, or the paper's.")
-    ] = "learned",
-    partition: Annotated[
-        Literal["grid", "fcm", "hybrid"], Option(help="How to cut a scan into regions.")
-    ] = "grid",
-    graph: Annotated[
-        Literal["loopy", "tree"], Option(help="All neighbours, or a spanning tree.")
-    ] = "loopy",
+    images: Path,
+    masks: Path,
+    output: Path,
+    features: Literal["learned", "wavelet"],
+    partition: Literal["grid", "fcm", "hybrid"],
+    graph: Literal["loopy", "tree"],
 ) -> None:
-    """Learn a structure from as few as two labelled scans."""
+    """Learn a structure from as few as two labelled scans.
+
+    IMAGES and MASKS are folders whose files pair by name. A mask may be filled, a closed outline,
+    or green and red strokes.
+    """
     from fetometry.cli.progress import say
     from fetometry.pipeline.labelled import train_on_pairs
     from fetometry.pipeline.pairing import pair_with_masks
@@ -109,6 +123,9 @@ def train(
     print(f"Saved {output}. {model.outlook}")
 
 
+@click.command()
+@click.argument("predicted_masks", type=options.PATH)
+@click.argument("true_masks", type=options.PATH)
 def evaluate(predicted_masks: Path, true_masks: Path) -> None:
     """Score masks by Dice, IoU and 95% Hausdorff distance."""
     import numpy as np
@@ -137,17 +154,20 @@ def evaluate(predicted_masks: Path, true_masks: Path) -> None:
             + f"mean of {len(rows)}"
             + f" (HD95 without {empty} empty)" * bool(empty)
         )
-    raise Exit(int(len(rows) < len(pairing.pairs)))
+    sys.exit(int(len(rows) < len(pairing.pairs)))
 
 
-def sheet(
-    images: Images,
-    masks: Masks,
-    scan: Annotated[Path, Argument(help="The scan to show.")],
-    output: OutputFile,
-    truth: Annotated[Path | None, Option(metavar="FILE", help="The scan's true mask.")] = None,
-) -> None:
-    """Draw the paper's Fig. 4 for one scan, after training on IMAGES and MASKS."""
+@click.command()
+@click.argument("images", type=options.PATH)
+@click.argument("masks", type=options.PATH)
+@click.argument("scan", type=options.PATH)
+@options.file
+@click.option("--truth", type=options.PATH, metavar="FILE", help="The scan's true mask.")
+def sheet(images: Path, masks: Path, scan: Path, output: Path, truth: Path | None) -> None:
+    """Draw each stage of the paper's method on one scan.
+
+    This is its Fig. 4, after training on IMAGES and MASKS.
+    """
     from fetometry.pipeline.labelled import save_sheet
 
     save_sheet(images, masks, scan, truth, output)

@@ -29,12 +29,12 @@ def overlay(
     scan: Scan, *, mask: np.ndarray | None = None, records: Sequence[Record] = ()
 ) -> Image.Image:
     """At the scan's own size. Each record's panel carries its values, or why it has none."""
-    shown = blank_outside_field(scan)
+    shown = blank_outside_field(scan, [record.calipers for record in records])
     ink = np.zeros_like(shown)
-    weight = max(round(max(shown.shape) / 700), 1)
+    weight = max(round(max(shown.shape) / 500), 1)
     if mask is not None:
         contours = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-        cv2.drawContours(ink, contours, -1, 255, weight + 1, cv2.LINE_AA)
+        cv2.drawContours(ink, contours, -1, 255, weight, cv2.LINE_AA)
     for record in records:
         left, top, right, bottom = scan.panels[record.panel].box
         if record.reason == NO_ULTRASOUND:
@@ -72,7 +72,7 @@ def _draw_calipers(ink: np.ndarray, record: Record, weight: int) -> None:
         fixed = np.round(line * 2**_SUBPIXEL_BITS).astype(np.int32)
         cv2.polylines(ink, [fixed], len(points) == 4, 255, weight, cv2.LINE_AA, _SUBPIXEL_BITS)
         for x, y in points.round().astype(int).tolist():
-            cv2.drawMarker(ink, (x, y), 255, cv2.MARKER_CROSS, 14 * weight, weight)
+            cv2.drawMarker(ink, (x, y), 255, cv2.MARKER_CROSS, 8 * weight, weight)
         x, y = (
             (line[len(line) // 8] if len(points) == 4 else 0.7 * points[0] + 0.3 * points[1])
             .astype(int)
@@ -83,15 +83,15 @@ def _draw_calipers(ink: np.ndarray, record: Record, weight: int) -> None:
             name,
             (x + 8, y - 8),
             cv2.FONT_HERSHEY_SIMPLEX,
-            0.55 * weight,
+            0.35 * weight,
             255,
-            weight,
+            (weight + 1) // 2,
             cv2.LINE_AA,
         )
 
 
 def _write(shown: np.ndarray, ink: np.ndarray, lines: list[str]) -> None:
-    size = max(ink.shape[1] / 1400, 0.3)
+    size = max(ink.shape[1] / 1250, 0.3)
     pitch, weight = round(36 * size), max(round(size), 1)
     for row, line in enumerate(reversed(lines)):
         baseline = len(ink) - pitch * row - pitch // 2

@@ -86,7 +86,9 @@ class Checking:
 
     def picture(self, index: int, frame: int, *, margins: bool) -> bytes:
         scan = self.scan(index, frame)
-        grey = scan.pixels if margins else blank_outside_field(scan)
+        records = [self._records.get((index, panel)) for panel in range(len(scan.panels))]
+        calipers = [record.calipers for record in records if record and record.frame == frame]
+        grey = scan.pixels if margins else blank_outside_field(scan, calipers)
         return png_bytes(grey if scan.colour is None else scan.colour * (grey > 0)[..., None])
 
     def changes(self, since: int) -> Json:
@@ -168,7 +170,9 @@ class Checking:
 
     def suggest(self, key: Key, view: str, frame: int) -> Json:
         scan = self.scan(key[0], frame)
-        (record,) = Measurer(view).measure([replace(scan, panels=(scan.panels[key[1]],))])
+        (record,) = Measurer(view, any_head_plane=True).measure(
+            [replace(scan, panels=(scan.panels[key[1]],))]
+        )
         return {"points": record.calipers, "reason": record.reason}
 
 

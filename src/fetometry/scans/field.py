@@ -1,21 +1,33 @@
 """Where the ultrasound picture lies in a frame, so that banners and side text can be blanked."""
 
+from collections.abc import Iterable, Sequence
+
 import cv2
 import numpy as np
 
+from fetometry.geometry import fill_calipers
 from fetometry.scans.scan import Scan
 
 WORKING_SIDE = 400
 MIN_FIELD_SHARE = 0.03
+WHITE = 240
 
 
-def blank_outside_field(scan: Scan) -> np.ndarray:
-    """The grey frame, black outside the panels and outside the echoes within them."""
+def blank_outside_field(
+    scan: Scan, calipers: Iterable[Sequence[Sequence[float]]] = ()
+) -> np.ndarray:
+    """The grey frame, black outside the panels and outside the echoes within them.
+
+    What `calipers` enclose is in the field, however dark it is.
+    """
     shown = np.zeros_like(scan.pixels)
     for panel in scan.panels:
         left, top, right, bottom = panel.box
         grey = scan.pixels[top:bottom, left:right]
         shown[top:bottom, left:right] |= grey & find_field(grey)
+    for points in (np.array(points) for points in calipers if points):
+        inside = fill_calipers(points.mean(0) + 1.1 * (points - points.mean(0)), shown.shape)
+        cv2.copyTo(scan.pixels, inside.view(np.uint8), shown)
     return shown
 
 
@@ -32,28 +44,30 @@ def find_field(grey: np.ndarray) -> np.ndarray:
     lit[:top] = lit[bottom:] = 0
     broad = _opened(lit, 6)
     # Dark scans break into patches, so every sizeable one counts.
-    _, patches, stats, _ = cv2.connectedComponentsWithStats(_opened(lit, 11))
-    area, tall = stats[:, cv2.CC_STAT_AREA], stats[:, cv2.CC_STAT_HEIGHT]
-    middle = (stats[:, cv2.CC_STAT_TOP] + tall / 2) / len(small)
-    sizeable = (area > 0.004 * small.size) & (
-        (tall > 0.12 * len(small)) | (abs(middle - 0.5) < 0.33)
-    )
-    sizeable[0] = False
+    patches = cv2.findContours(_opened(lit, 11), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    patches = [patch for patch in patches if _is_echoes(patch, small.shape)]
     field = np.zeros_like(small)
-    if area[sizeable].sum() > MIN_FIELD_SHARE * small.size:
-        contours = cv2.findContours(
-            sizeable.view(np.uint8).take(np.asarray(patches)),
-            cv2.RETR_EXTERNAL,
-            cv2.CHAIN_APPROX_SIMPLE,
-        )[0]
-        cv2.fillConvexPoly(field, cv2.convexHull(np.concatenate(contours)), 255)
+    if sum(map(cv2.contourArea, patches)) > MIN_FIELD_SHARE * small.size:
+        cv2.fillConvexPoly(field, cv2.convexHull(np.concatenate(patches)), 255)
         # The hull spans the notch under a curved probe and the sector's corners, where text goes.
+        thin = ((small > black + 40) & (broad == 0)).view(np.uint8)
+        lettering = cv2.dilate(thin, np.ones((5, 5), np.uint8)) & (1 - broad)
+        # White text can also lie on the echoes themselves.
+        white = (small > WHITE).view(np.uint8)
+        lettering |= cv2.dilate(white & (1 - _opened(white, 6)), np.ones((7, 7), np.uint8))
         rim = len(small) // 6
         for band in (np.s_[:rim], np.s_[len(small) - rim :]):
-            field[band] *= broad[band]
+            field[band][lettering[band] > 0] = 0
         field = cv2.erode(field, np.ones((3, 3), np.uint8))
     enlarged = cv2.resize(field, None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST)
     return enlarged[:height, :width]
+
+
+def _is_echoes(patch: np.ndarray, shape: tuple[int, ...]) -> bool:
+    """Not a speck, nor a low strip near the top or bottom, as a line of bold text is."""
+    _, top, _, tall = cv2.boundingRect(patch)
+    is_strip = tall < 0.12 * shape[0] and abs((top + tall / 2) / shape[0] - 0.5) > 0.33
+    return cv2.contourArea(patch) > 0.003 * shape[0] * shape[1] and not is_strip
 
 
 def _opened(mask: np.ndarray, size: int) -> np.ndarray:

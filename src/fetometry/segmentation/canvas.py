@@ -1,6 +1,7 @@
 """Placing a picture on the networks' fixed input, with square pixels and no black margin."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,6 +10,8 @@ from fetometry.geometry import resizing
 
 WIDTH, HEIGHT = 288, 192
 BLACK = 6
+# Blocks may be a little larger than a canvas pixel, which blurs less than interpolation aliases.
+BINNING_SLACK = 1.1
 
 Box = tuple[float, float, float, float]
 
@@ -32,7 +35,10 @@ class Canvas:
 
     def to_picture(self, stride: int) -> np.ndarray:
         """The map from the cells of a network's output to the picture's pixels."""
-        return np.asarray(np.linalg.inv(self.placement) @ resizing(stride, stride))
+        (x_factor, _, x_shift), (_, y_factor, y_shift), _ = self.placement.tolist()
+        middle = (stride - 1) / 2
+        across = stride / x_factor, 0, (middle - x_shift) / x_factor
+        return np.array([across, (0, stride / y_factor, (middle - y_shift) / y_factor), (0, 0, 1)])
 
 
 def content_box(grey: np.ndarray) -> tuple[int, int, int, int]:
@@ -53,24 +59,48 @@ def place(
     """Fit `window`, by default all of `content`, to the canvas and centre it there."""
     x0, y0, x1, y1 = window or content
     across = min(WIDTH / (x1 - x0), HEIGHT / ((y1 - y0) * aspect))
-    factors, centre = np.array([across, across * aspect]), np.array([x0 + x1, y0 + y1]) / 2
-    size = np.array([WIDTH, HEIGHT])
-    start = np.clip(
-        np.round(centre - size / factors / 2), content[:2], np.subtract(content[2:], 1)
-    ).astype(int)
-    stop = np.clip(np.round(centre + size / factors / 2), start + 1, content[2:]).astype(int)
-    width, height = np.clip(np.round((stop - start) * factors), 1, size).astype(int).tolist()
-    left, top = (
-        np.clip(np.round(size / 2 + (start - centre) * factors), 0, size - (width, height))
-        .astype(int)
-        .tolist()
-    )
+    x = _Span.fit((x0 + x1) / 2, across, content[0], content[2], WIDTH)
+    y = _Span.fit((y0 + y1) / 2, across * aspect, content[1], content[3], HEIGHT)
+    part = grey[y.start : y.stop, x.start : x.stop]
+    if x.bin > 1 or y.bin > 1:
+        # Averaging whole blocks and then interpolating is five times as quick as one area resize.
+        part = cv2.resize(
+            part, (part.shape[1] // x.bin, part.shape[0] // y.bin), interpolation=cv2.INTER_AREA
+        )
     pixels = np.zeros((HEIGHT, WIDTH), np.uint8)
-    part = grey[start[1] : stop[1], start[0] : stop[0]]
-    method = cv2.INTER_AREA if factors.max() < 1 else cv2.INTER_LINEAR
-    pixels[top : top + height, left : left + width] = cv2.resize(
-        part, (width, height), interpolation=method
+    pixels[y.offset : y.offset + y.size, x.offset : x.offset + x.size] = cv2.resize(
+        part, (x.size, y.size)
     )
-    x_factor, y_factor = (width, height) / (stop - start)
-    placement = resizing(x_factor, y_factor, left - start[0] * x_factor, top - start[1] * y_factor)
-    return Canvas(pixels, placement, (left, top, left + width, top + height))
+    placement = resizing(
+        x.factor, y.factor, x.offset - x.start * x.factor, y.offset - y.start * y.factor
+    )
+    return Canvas(pixels, placement, (x.offset, y.offset, x.offset + x.size, y.offset + y.size))
+
+
+class _Span(NamedTuple):
+    """Along one axis, the picture's `start` to `stop` lands on `size` canvas pixels from `offset`."""
+
+    start: int
+    stop: int
+    bin: int
+    offset: int
+    size: int
+
+    @classmethod
+    def fit(cls, centre: float, factor: float, low: int, high: int, room: int) -> "_Span":
+        start = min(max(round(centre - room / factor / 2), low), high - 1)
+        stop = min(max(round(centre + room / factor / 2), start + 1), high)
+        block = min(max(int(BINNING_SLACK / factor), 1), stop - start)
+        stop -= (stop - start) % block
+        size = min(max(round((stop - start) * factor), 1), room)
+        return cls(
+            start,
+            stop,
+            block,
+            min(max(round(room / 2 + (start - centre) * factor), 0), room - size),
+            size,
+        )
+
+    @property
+    def factor(self) -> float:
+        return self.size / (self.stop - self.start)

@@ -8,7 +8,7 @@ import numpy as np
 from fetometry.segmentation.regions import Regions
 
 RIDGE = 0.1
-MAX_ANCHORS = 300
+MAX_ANCHORS, DISTANT_STEP = 300, 13
 
 
 @dataclass(frozen=True)
@@ -17,17 +17,19 @@ class Reach:
 
     It lifts its regions to `log_odds`, for background and foreground. `features` and `space` are
     Gaussian widths, as shares of the features' spread and the picture's size.
-    Regions that are alike but distant feel `far_share`.
+    Regions that are alike but distant feel `far_share`. Beyond `horizon` from every foreground
+    stroke, regions count as background, so that a first stroke does not flood the picture.
     """
 
     log_odds: tuple[float, float]
     features: float
     space: float
     far_share: float
+    horizon: float | None = None
 
 
 CORRECTING = Reach((1.5, 1.5), 0.4, 0.25, 0.1)
-DRAWING = Reach((2.0, 6.0), 1.2, 0.35, 0.1)
+DRAWING = Reach((2.0, 6.0), 1.2, 0.35, 0.1, horizon=0.3)
 
 
 def region_means(regions: Regions, picture: np.ndarray) -> np.ndarray:
@@ -51,12 +53,18 @@ def spread(
     anchors = np.flatnonzero(labels)
     if not len(anchors):
         return association
-    anchors = anchors[:: -(-len(anchors) // MAX_ANCHORS)]
+    anchors, side = anchors[:: -(-len(anchors) // MAX_ANCHORS)], max(regions.labels.shape)
+    if reach.horizon and (labels[anchors] > 0).any():
+        nearness = _gaussian(
+            regions.centres, anchors[labels[anchors] > 0], (reach.horizon * side) ** 2
+        )
+        distant = np.flatnonzero((nearness.max(1) < np.exp(-0.5)) & (labels == 0))[::DISTANT_STEP]
+        anchors = np.concatenate([anchors, distant])
     spread_of_features = features.var(0).sum() + 1e-6
     alike = _gaussian(features, anchors, reach.features**2 * spread_of_features)
-    near = _gaussian(regions.centres, anchors, (reach.space * max(regions.labels.shape)) ** 2)
+    near = _gaussian(regions.centres, anchors, (reach.space * side) ** 2)
     kernel = alike * (reach.far_share + (1 - reach.far_share) * near)
-    sides = labels[anchors]
+    sides = np.where(labels[anchors] > 0, 1, -1)
     wanted = np.where(sides < 0, *reach.log_odds)
     shortfall = sides * np.maximum(wanted - sides * association[anchors], 0)
     weights = np.linalg.solve(kernel[anchors] + RIDGE * np.eye(len(anchors)), shortfall)

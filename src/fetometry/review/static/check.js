@@ -146,7 +146,7 @@ export class Check {
   }
 
   async #changeView(view) {
-    if (this.draft && view !== this.draft.view) await this.#suggest(view);
+    if (this.draft && (view !== this.draft.view || !this.draft.points.length)) await this.#suggest(view);
   }
 
   async #suggest(view) {

@@ -26,6 +26,7 @@ export function drawPanel({ record, automatic, alone, exam }, unsaved) {
   say("reason", record.reason);
   const rows = Object.entries(record.measurements).map(([name, m]) => valueRow(name, m, automatic.measurements[name]));
   byId("values").replaceChildren(...rows);
+  byId("anyway").hidden = rows.length > 0 || !["head", "abdomen", "femur"].includes(record.view);
 
   const lines = { "Age, this image": age(alone), "Age, whole exam": age(exam), Weight: exam?.efw_g ? `${exam.efw_g} g` : "–" };
   byId("worksheet").replaceChildren(
