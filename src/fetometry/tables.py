@@ -28,7 +28,7 @@ class TableRow:
 
 def comparable(name: str) -> str:
     """A name or path without the differences of case, accent encoding and slash."""
-    return unicodedata.normalize("NFC", name).casefold().replace("\\", "/").removeprefix("./")
+    return unicodedata.normalize("NFKC", name).casefold().replace("\\", "/").removeprefix("./")
 
 
 def path_endings(path: Path | str) -> Iterator[str]:
@@ -80,7 +80,9 @@ def _rows(
     path: Path, lines: Iterator[tuple[int, list[str]]], places: dict[str, list[int]], *, width: int
 ) -> Iterator[TableRow]:
     for number, line in lines:
-        cells = [cell.strip() for cell in line] + [""] * (width - len(line))
+        cells = [unicodedata.normalize("NFKC", cell).strip() for cell in line] + [""] * (
+            width - len(line)
+        )
         row = TableRow(path, number, {column: cells[found[0]] for column, found in places.items()})
         if not any(row.cells.values()):
             continue
@@ -88,10 +90,10 @@ def _rows(
             raise row.refusal("there are more cells than headings; quote any value with a comma.")
         if any("\N{REPLACEMENT CHARACTER}" in cell for cell in row.cells.values()):
             raise row.refusal("the text is not UTF-8; save the table as CSV UTF-8.")
-        if any("\n" in cell for cell in line) and any(
-            '"' in cell or cell.count("\n") > 20 for cell in line
-        ):
-            raise row.refusal("a quotation mark is not closed; close or remove it.")
+        if any("\n" in cell for cell in row.cells.values()):
+            raise row.refusal(
+                "a cell runs over several lines; close its quotation mark, or retype it."
+            )
         for column, found in places.items():
             if len({comparable(cells[place]).rsplit("/")[-1] for place in found}) > 1:
                 raise row.refusal(f"two columns give a different {column}; remove one.")

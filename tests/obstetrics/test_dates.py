@@ -62,6 +62,12 @@ def test_rows_name_exams_three_ways(tmp_path):
     ]
 
 
+def test_a_folder_names_the_study_below_it_and_unused_rows_are_noted(tmp_path):
+    dates = table(tmp_path, "folder,lmp\nward,2026-01-01\ntypo,2026-01-02")
+    assert dates.for_exams([("1.2", None, Path("/ward/series1"))])[0].lmp == date(2026, 1, 1)
+    assert dates.unused_rows == [3]
+
+
 def test_refusals_name_the_row(tmp_path):
     with pytest.raises(UsageError, match="row 3: '01/02/2026' is ambiguous"):
         table(tmp_path, "folder,lmp\na,2026-01-01\nb,01/02/2026")

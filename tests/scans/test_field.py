@@ -31,6 +31,20 @@ def test_text_beside_the_sector_is_blanked():
     assert blank_outside_field(fetometry.read(picture))[90:130, :110].max() == 0
 
 
+def test_a_grey_side_panel_is_blanked():
+    panel = np.full((540, 160), 80, np.uint8)
+    for row in range(100, 400, 40):
+        cv2.putText(panel, "PLANTED", (15, row), 0, 0.8, 255, 2)
+    picture = np.hstack([simulated("head").pixels[:, :700], panel])
+    assert not blank_outside_field(fetometry.read(picture))[:, 705:].any()
+
+
+def test_what_calipers_enclose_is_never_blanked():
+    scan = fetometry.read(np.full((540, 800), 3, np.uint8))
+    head = simulated("head")
+    assert blank_outside_field(scan, [head.calipers.tolist()])[head.mask].all()
+
+
 @pytest.mark.parametrize("paper", [0, 255])
 def test_a_worksheet_is_blanked_whole(paper):
     page = np.full((540, 800), paper, np.uint8)

@@ -98,7 +98,13 @@ def report(
         ReportJob(output.absolute(), charts, crl_mm, identify, dicom),
         Progress(len(exams)),
     )
-    for reported in report_exams(exams, dates_of(exams, given, table, crl_mm=crl_mm), job, workers):
+    exam_dates = dates_of(exams, given, table, crl_mm=crl_mm)
+    if table and table.unused_rows:
+        rows = ", ".join(map(str, table.unused_rows[:20])) + " and more" * (
+            len(table.unused_rows) > 20
+        )
+        writing.message(f"{dates}: these rows fit no exam here, and are not used: {rows}.")
+    for reported in report_exams(exams, exam_dates, job, workers):
         writing.result(exam_line(reported.row, output))
         if reported.problem or reported.row["dicom_files"] == 0:
             problem = reported.problem or "No DICOM was written, as it has no DICOM study."

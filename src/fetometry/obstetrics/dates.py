@@ -100,6 +100,9 @@ class DatesTable:
         )
         for row in rows:
             self._add(row)
+        if not self._rows:
+            raise UsageError(f"{path} has no rows; add one for each exam.")
+        self.unused_rows: list[int] = []
 
     def _add(self, row: TableRow) -> None:
         try:
@@ -128,16 +131,16 @@ class DatesTable:
                     f"{self._path}, row {number}: this fits several exams; give a longer path or the study UID."
                 )
             used.add(number)
+        self.unused_rows = sorted({number for number, _ in self._rows.values()} - used)
         return [entry[1] if entry else Dates() for entry in found]
 
     def _find(
         self, study_uid: str | None, accession: str | None, folder: Path
     ) -> tuple[int, Dates] | None:
-        keys = [
-            ("study_uid", study_uid),
-            ("accession", accession),
-            *(("folder", end) for end in path_endings(folder)),
-        ]
+        # A study's files often lie in series folders, below the one that people call its own.
+        folders = [folder, *folder.parents] if study_uid else [folder]
+        endings = (("folder", ending) for each in folders for ending in path_endings(each))
+        keys = [("study_uid", study_uid), ("accession", accession), *endings]
         entries = (
             self._rows.get((column, comparable(key)))
             for kind, key in keys

@@ -4,7 +4,7 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +20,7 @@ from fetometry.pipeline.inputs import Input
 from fetometry.pipeline.measuring import measure_into
 from fetometry.pipeline.workers import Workers
 from fetometry.results.decisions import RULER, Decision, Decisions
+from fetometry.results.folder import locked
 from fetometry.results.store import Store
 from fetometry.scans.field import blank_outside_field
 from fetometry.scans.reader import read
@@ -77,8 +78,10 @@ class Checking:
 
     def _refresh_csv(self) -> None:
         if self._csv_stale.is_set():
-            self._csv_stale.clear()
-            Store(self._folder).save_csv()
+            # While another run holds the folder, the next turn tries again.
+            with suppress(FetometryError), locked(self._folder):
+                self._csv_stale.clear()
+                Store(self._folder).save_csv()
 
     def _read(self, index: int, frame: int) -> Scan:
         item = self.inputs[index]

@@ -42,6 +42,7 @@ def find_field(grey: np.ndarray) -> np.ndarray:
     flat = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((1, 5), np.uint8)) <= 1
     top, bottom = _between_banners(flat & (small > black + 12))
     lit[:top] = lit[bottom:] = 0
+    lit &= 1 - _side_panels(small, black)
     broad = _opened(lit, 6)
     # Dark scans break into patches, so every sizeable one counts.
     patches = cv2.findContours(_opened(lit, 11), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
@@ -61,6 +62,13 @@ def find_field(grey: np.ndarray) -> np.ndarray:
         field = cv2.erode(field, np.ones((3, 3), np.uint8))
     enlarged = cv2.resize(field, None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST)
     return enlarged[:height, :width]
+
+
+def _side_panels(grey: np.ndarray, black: int) -> np.ndarray:
+    """Areas of one exact grey, which echoes never are, together with the text on them."""
+    even = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) == 0
+    backdrop = _opened((even & (grey > black + 12)).view(np.uint8), 3)
+    return cv2.dilate(backdrop, np.ones((25, 25), np.uint8)) if backdrop.any() else backdrop
 
 
 def _is_echoes(patch: np.ndarray, shape: tuple[int, ...]) -> bool:

@@ -78,10 +78,7 @@ def _filled(mask: np.ndarray, name: str) -> np.ndarray:
     edge = np.concatenate([parts[0], parts[-1], parts[:, 0], parts[:, -1]])
     # A bay in a closed outline lies inside its hull too, but belongs to the outside.
     filled = mask | (share_in_hull > np.where(np.isin(np.arange(count), edge), 0.85, 0))[parts]
-    if (
-        filled.sum() < 1.5 * mask.sum()
-        and hull.sum() > 8 * mask.sum()
-        and cv2.connectedComponents(ink)[0] <= 4
-    ):
+    line = max(cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
+    if filled.sum() < 1.5 * mask.sum() and cv2.contourArea(cv2.convexHull(line)) > 8 * mask.sum():
         raise FetometryError(f"{name} has an outline that is not closed; close the gap or fill it.")
     return np.asarray(filled)

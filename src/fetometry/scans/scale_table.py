@@ -93,7 +93,7 @@ class ScaleTable:
 
 def _scale_in(row: TableRow) -> Scale:
     text = row.cells["scale"]
-    if not text:
+    if text.casefold() in ("", "na", "n/a", "nan"):
         return Scale(reason=f"Row {row.number} of the scale table has no pixel size.")
     try:
         # No pixel is a thousand millimetres wide, so a comma is always a decimal mark.

@@ -1,0 +1,62 @@
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import COMMAND, cli
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
+@pytest.fixture(scope="module")
+def after_demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("docs")
+    cli("demo", cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name
+)
+def test_commands_run(page, after_demo):
+    for line in "".join(blocks(page, "sh")).splitlines():
+        program, *arguments = shlex.split(line)
+        assert program == "fetometry"
+        if arguments[0] != "review":
+            assert cli(*arguments, cwd=after_demo).stdout
+            continue
+        with subprocess.Popen(
+            [*COMMAND, *arguments, "--no-browser"], cwd=after_demo, stdout=subprocess.PIPE
+        ) as server:
+            link = server.stdout.readline()
+            server.terminate()
+        assert b"/?token=" in link
+
+
+def test_python_examples_run(after_demo, monkeypatch):
+    monkeypatch.chdir(after_demo)
+    names = {}
+    exec("".join(blocks(ROOT / "docs/python.md", "python")), names)
+    assert names["hc"].unit == "mm"
+    assert not names["corrected"].mask[names["strokes"] < 0].any()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(
+        r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text(encoding="utf-8")
+    ):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
