@@ -17,8 +17,9 @@ from fetometry.pipeline.workers import usable_cores
 from fetometry.segmentation.runtime import session
 
 SIZE = (384, 256)
-# Steps of 8 scans. Each peer gets about the same minutes of CPU; ResNet-34 starts from ImageNet.
-STEPS = {"monai": 4000, "resnet34": 500}
+# MONAI sees as many HC18 heads as our network did. ResNet-34 starts from ImageNet, and gets about
+# the same minutes of CPU as MONAI.
+STEPS = {"monai": 5400, "resnet34": 600}
 BATCH = 8
 
 

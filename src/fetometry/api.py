@@ -10,7 +10,7 @@ import numpy as np
 
 from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record
-from fetometry.errors import FetometryError, UsageError
+from fetometry.errors import UsageError
 from fetometry.pipeline.labelled import train_on_pairs
 from fetometry.pipeline.pairing import pair_with_masks
 from fetometry.scans.masks import LabelSource, read_labels
@@ -18,21 +18,10 @@ from fetometry.scans.reader import Source, read, read_frames
 from fetometry.scans.scan import Scale, Scan
 from fetometry.segmentation.features import Features, Partition
 from fetometry.segmentation.model import Graph, Model
-from fetometry.segmentation.model_file import load_model, save_model
+from fetometry.segmentation.model_file import load_model
 from fetometry.segmentation.network import bundled_network
 from fetometry.segmentation.result import Segmentation
 from fetometry.segmentation.training import Example, fit_model
-
-__all__ = [
-    "FetometryError",
-    "load_model",
-    "measure",
-    "read",
-    "read_frames",
-    "save_model",
-    "segment",
-    "train",
-]
 
 ModelSource = Model | str | os.PathLike[str]
 

@@ -31,6 +31,13 @@ def test_text_beside_the_sector_is_blanked():
     assert blank_outside_field(fetometry.read(picture))[90:130, :110].max() == 0
 
 
+@pytest.mark.parametrize("size", [0.5, 0.9])
+def test_bright_text_on_the_echoes_is_blanked(size):
+    text = cv2.putText(np.zeros((540, 800), np.uint8), "PLANTED NAME", (280, 150), 0, size, 230, 1)
+    picture = np.maximum(simulated("other").pixels, text)
+    assert not blank_outside_field(fetometry.read(picture))[text > 0].any()
+
+
 def test_a_grey_side_panel_is_blanked():
     panel = np.full((540, 160), 80, np.uint8)
     for row in range(100, 400, 40):

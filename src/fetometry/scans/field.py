@@ -10,7 +10,7 @@ from fetometry.scans.scan import Scan
 
 WORKING_SIDE = 400
 MIN_FIELD_SHARE = 0.03
-WHITE = 240
+SHARP_CONTRAST = 100
 
 
 def blank_outside_field(
@@ -53,12 +53,10 @@ def find_field(grey: np.ndarray) -> np.ndarray:
         # The hull spans the notch under a curved probe and the sector's corners, where text goes.
         thin = ((small > black + 40) & (broad == 0)).view(np.uint8)
         lettering = cv2.dilate(thin, np.ones((5, 5), np.uint8)) & (1 - broad)
-        # White text can also lie on the echoes themselves.
-        white = (small > WHITE).view(np.uint8)
-        lettering |= cv2.dilate(white & (1 - _opened(white, 6)), np.ones((7, 7), np.uint8))
         rim = len(small) // 6
         for band in (np.s_[:rim], np.s_[len(small) - rim :]):
             field[band][lettering[band] > 0] = 0
+        field[_sharp_marks(small) > 0] = 0
         field = cv2.erode(field, np.ones((3, 3), np.uint8))
     enlarged = cv2.resize(field, None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST)
     return enlarged[:height, :width]
@@ -68,7 +66,17 @@ def _side_panels(grey: np.ndarray, black: int) -> np.ndarray:
     """Areas of one exact grey, which echoes never are, together with the text on them."""
     even = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) == 0
     backdrop = _opened((even & (grey > black + 12)).view(np.uint8), 3)
-    return cv2.dilate(backdrop, np.ones((25, 25), np.uint8)) if backdrop.any() else backdrop
+    is_panel = cv2.countNonZero(backdrop) > MIN_FIELD_SHARE * grey.size
+    return cv2.dilate(backdrop, np.ones((25, 25), np.uint8)) if is_panel else 0 * backdrop
+
+
+def _sharp_marks(grey: np.ndarray) -> np.ndarray:
+    """Text on the echoes themselves: rows of upright strokes, narrower than the beam could draw."""
+    strokes = (
+        cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, np.ones((1, 5), np.uint8)) > SHARP_CONTRAST
+    ).view(np.uint8)
+    crowded = cv2.boxFilter(strokes, -1, (17, 7), normalize=False) >= 10
+    return cv2.dilate(crowded.view(np.uint8), np.ones((7, 13), np.uint8))
 
 
 def _is_echoes(patch: np.ndarray, shape: tuple[int, ...]) -> bool:

@@ -7,21 +7,20 @@ import numpy as np
 
 from fetometry.geometry import resizing
 from fetometry.scans.scan import Panel, Scan
+from fetometry.segmentation.association import Offsets, decide
 from fetometry.segmentation.crf import Field
-from fetometry.segmentation.encoder import CHANNELS
-from fetometry.segmentation.features import Description, Features, Partition, describe
+from fetometry.segmentation.features import SIZES, Description, Features, Partition, describe
 from fetometry.segmentation.result import PanelSegmentation, Segmentation
 from fetometry.segmentation.strokes import DRAWING
 from fetometry.segmentation.svm import Svm
 
 Graph = Literal["loopy", "tree"]
 LEARNED_BLUR = 2.5
-RECENTRING_ROUNDS, MAX_RECENTRING = 8, 0.6
 
 
 @dataclass(frozen=True)
 class Model:
-    """`offset` is taken from each decision value, to allow for a structure that is small.
+    """`offsets` are for learned features only.
 
     `left_out_dice` scores `left_out_count` training images, each by an SVM that never saw it.
     """
@@ -32,7 +31,7 @@ class Model:
     svm: Svm
     tau: float
     h: np.ndarray
-    offset: float = 0.0
+    offsets: Offsets | None = None
     image_count: int = 0
     left_out_dice: float | None = None
     left_out_count: int = 0
@@ -58,33 +57,12 @@ class Model:
         description = describe(
             grey, aspect=panel.aspect, features=self.features, partition=self.partition
         )
-        field = field_of(
-            description,
-            (decide(self.svm, description, self.features) - self.offset) / self.tau,
-            self.graph,
-        )
+        decisions = decide(self.svm, self.offsets, description, grey, panel.aspect)
+        field = field_of(description, decisions / self.tau, self.graph)
         rows, columns = description.regions.labels.shape
         to_panel = resizing(grey.shape[1] / columns, grey.shape[0] / rows)
         blur = LEARNED_BLUR if self.features == "learned" else 0.0
         return PanelSegmentation(panel, description, field, self.h, crf, to_panel, blur)
-
-
-def decide(svm: Svm, description: Description, features: Features) -> np.ndarray:
-    """The decision value d_i of eq. 4, for each region.
-
-    On learned features, a new scan's structure scores lower than the few that the SVM knows, and
-    would shrink. So zero moves to halfway between that scan's two classes.
-    """
-    decisions, threshold = svm.decide(description.features), 0.0
-    for _ in range(RECENTRING_ROUNDS if features == "learned" else 0):
-        above = decisions > threshold
-        if above.any() and not above.all():
-            means = [
-                np.average(decisions[side], weights=description.regions.sizes[side])
-                for side in (above, ~above)
-            ]
-            threshold = float(np.clip(sum(means) / 2, -MAX_RECENTRING, MAX_RECENTRING))
-    return decisions - threshold
 
 
 def field_of(description: Description, association: np.ndarray, graph: Graph) -> Field:
@@ -94,7 +72,8 @@ def field_of(description: Description, association: np.ndarray, graph: Graph) ->
 
 def blank_segmentation(scan: Scan) -> Segmentation:
     """Learned features that lean to background everywhere, so strokes alone draw the mask."""
-    neutral = Svm(np.zeros((CHANNELS, CHANNELS)), np.zeros(CHANNELS), bias=-1.0)
+    size = SIZES["learned"]
+    neutral = Svm(np.zeros((size, size)), np.zeros(size), bias=-1.0)
     result = Model("learned", "grid", "loopy", neutral, tau=1.0, h=np.array([0.5, 0.0])).segment(
         scan
     )

@@ -11,8 +11,9 @@ import numpy as np
 
 from fetometry.errors import FetometryError
 from fetometry.files import write_whole
-from fetometry.segmentation.encoder import CHANNELS, encoder_id
-from fetometry.segmentation.features import Features, Partition
+from fetometry.segmentation.association import Offsets
+from fetometry.segmentation.encoder import encoder_id
+from fetometry.segmentation.features import SIZES, Features, Partition
 from fetometry.segmentation.model import Graph, Model
 from fetometry.segmentation.runtime import WEIGHTS
 from fetometry.segmentation.svm import Svm
@@ -62,7 +63,7 @@ def load_model(source: str | os.PathLike[str]) -> Model:
 
 
 def _decoded(stored: dict[str, Any]) -> Model:
-    size = CHANNELS if stored["features"] == "learned" else 3
+    size = SIZES[stored["features"]]
 
     def numbers(value: Any, *shape: int) -> np.ndarray:
         return np.asarray_chkfinite(value, float).reshape(shape)
@@ -75,7 +76,7 @@ def _decoded(stored: dict[str, Any]) -> Model:
     nested: dict[str, Any] = {
         "svm": svm,
         "h": numbers(stored["h"], 2),
-        "offset": float(numbers(stored["offset"])),
+        "offsets": stored["offsets"] and Offsets(**stored["offsets"]),
     }
     model = Model(**stored | nested)
     choices = (model.features, Features), (model.partition, Partition), (model.graph, Graph)

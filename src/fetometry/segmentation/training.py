@@ -1,6 +1,6 @@
 """Fitting a model to labelled scans, in time and memory that the SVM's sample bounds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -9,10 +9,11 @@ import numpy as np
 from fetometry.errors import FetometryError, UsageError
 from fetometry.scans.masks import require_same_size
 from fetometry.scans.scan import Scan
+from fetometry.segmentation.association import Offsets, close_up_window, cut, decide
 from fetometry.segmentation.crf import Field
 from fetometry.segmentation.features import Description, Features, Partition, describe
 from fetometry.segmentation.likelihood import learn_h
-from fetometry.segmentation.model import Graph, Model, decide, field_of
+from fetometry.segmentation.model import Graph, Model, field_of
 from fetometry.segmentation.scores import dice
 from fetometry.segmentation.strokes import region_labels
 from fetometry.segmentation.svm import Svm, fit_tau
@@ -22,7 +23,7 @@ SVM_COST = {"wavelet": 0.3, "learned": 0.1}
 MIN_TOTAL_COST = 100
 PRIOR_SHARE = 0.25
 MAX_EROSION, FAINT_LOG_ODDS = 0.005, 1.0
-MAX_LEFT_OUT, MAX_FOLDS = 12, 4
+MAX_KEPT, MAX_FOLDS = 12, 4
 # Neighbours under one stroke always agree, so strokes say nothing of how strong context should be.
 STROKES_H = np.array([0.8, 0.0])
 
@@ -37,10 +38,15 @@ class Example:
 
 
 @dataclass(frozen=True)
-class _Labelled:
-    image: int
+class _Picture:
+    """A panel or a close-up of it, with a label for each region."""
+
+    grey: np.ndarray
+    aspect: float
     description: Description
     labels: np.ndarray
+    fold: int
+    is_close_up: bool = False
 
     @property
     def is_dense(self) -> bool:
@@ -60,115 +66,128 @@ def fit_model(
     for choice, kind in ((features, Features), (partition, Partition), (graph, Graph)):
         if choice not in get_args(kind):
             raise UsageError(f"'{choice}' is not a choice here; use {' or '.join(get_args(kind))}.")
-    rng = np.random.default_rng(0)
-    quota = max(min(SAMPLES_PER_IMAGE, MAX_SAMPLES // max(count, 1)), 2)
-    whole_every = max(-(-count // MAX_LEFT_OUT), 1)
-    samples, whole, names = [], [], []
-    for image, example in enumerate(examples):
-        names.append(example.name)
-        for labelled in _panels(image, example, features, partition):
-            chosen = _sample(rng, labelled.labels, quota)
-            samples.append(
-                (
-                    labelled.description.features[chosen],
-                    labelled.labels[chosen],
-                    np.full(len(chosen), image),
-                )
-            )
-            if image % whole_every == 0:
-                whole.append(labelled)
-    if not samples or len({label for _, labels, _ in samples for label in labels}) < 2:
-        which = ", ".join(names[:2]) + (" and the others" if len(names) > 2 else "")
-        raise FetometryError(
-            f"The labels in {which} hold only one class; mark both the structure and its background."
-        )
-    x, y, images = (np.concatenate(column) for column in zip(*samples, strict=True))
+    x, y, folds, kept = _gather(examples, count, features, partition)
 
     def fit_svm(used: np.ndarray) -> Svm:
-        cost = max(SVM_COST[features], MIN_TOTAL_COST / used.sum())
-        return Svm.fit(x[used].astype(float), y[used], cost=cost)
+        return Svm.fit(x[used], y[used], cost=max(SVM_COST[features], MIN_TOTAL_COST / used.sum()))
 
-    svm = fit_svm(np.ones(len(y), bool))
+    svm, offsets = fit_svm(np.ones(len(y), bool)), _offsets(kept) if features == "learned" else None
     # An SVM is too sure of its own training images, so tau and h are fitted on left-out ones.
-    folds = images // whole_every % MAX_FOLDS
     others = {
         fold: fit_svm(folds != fold)
         for fold in np.unique(folds)
         if len(np.unique(y[folds != fold])) == 2
     }
-    judges = [others.get(item.image // whole_every % MAX_FOLDS, svm) for item in whole]
+    whole = [picture for picture in kept if not picture.is_close_up]
     decisions = [
-        decide(judge, item.description, features) for judge, item in zip(judges, whole, strict=True)
+        decide(others.get(p.fold, svm), offsets, p.description, p.grey, p.aspect) for p in whole
     ]
-    tau = fit_tau(np.concatenate(decisions), np.concatenate([item.labels for item in whole]))
-    dense = [item for item in whole if item.is_dense]
-    offset = _prior_offset(dense) if features == "learned" else 0.0
+    tau = fit_tau(np.concatenate(decisions), np.concatenate([picture.labels for picture in whole]))
     fields = [
-        (field_of(item.description, (values - offset) / tau, graph), item)
-        for values, item in zip(decisions, whole, strict=True)
+        (field_of(p.description, d / tau, graph), p) for d, p in zip(decisions, whole, strict=True)
     ]
-    h = (
-        learn_h([(field, item.labels) for field, item in fields if item.is_dense])
-        if dense
-        else STROKES_H
-    )
+    dense = [(field, picture.labels) for field, picture in fields if picture.is_dense]
+    h = learn_h(dense) if dense else STROKES_H
     if features == "learned":
         h = _without_erosion(h, fields)
-    left_out = [pair for pair, judge in zip(fields, judges, strict=True) if judge is not svm]
+    left_out = [(field, picture) for field, picture in fields if picture.fold in others]
     score = _mean_dice(h, left_out) if left_out else None
     return Model(
-        features, partition, graph, svm, tau, h, offset, count, score, len(left_out), not dense
+        features, partition, graph, svm, tau, h, offsets, count, score, len(left_out), not dense
     )
 
 
-def _prior_offset(dense: list[_Labelled]) -> float:
+def _gather(
+    examples: Iterable[Example], count: int, features: Features, partition: Partition
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[_Picture]]:
+    """A sample of every example's regions (features, labels and folds), and a few pictures whole."""
+    rng = np.random.default_rng(0)
+    quota = max(min(SAMPLES_PER_IMAGE, MAX_SAMPLES // count), 4)
+    keep_every = -(-count // MAX_KEPT)
+    samples, kept, names = [], [], []
+    for number, example in enumerate(examples):
+        names.append(example.name)
+        pictures = list(_pictures(example, number // keep_every % MAX_FOLDS, features, partition))
+        for picture in pictures:
+            # Half from each class, so that a small structure is not lost.
+            share = max(quota // (2 * len(pictures)), 1)
+            chosen = np.concatenate(
+                [
+                    rng.permutation(np.flatnonzero(picture.labels == side))[:share]
+                    for side in (-1, 1)
+                ]
+            )
+            samples.append(
+                (
+                    picture.description.features[chosen],
+                    picture.labels[chosen],
+                    np.full(len(chosen), picture.fold),
+                )
+            )
+        if number % keep_every == 0 or not kept:
+            kept += pictures
+    if len({label for _, labels, _ in samples for label in labels}) < 2:
+        which = ", ".join(names[:2]) + (" and the others" if len(names) > 2 else "")
+        raise FetometryError(
+            f"The labels in {which} hold only one class; mark both the structure and its background."
+        )
+    x, y, folds = (np.concatenate(column) for column in zip(*samples, strict=True))
+    return x.astype(float), y, folds, kept
+
+
+def _pictures(
+    example: Example, fold: int, features: Features, partition: Partition
+) -> Iterator[_Picture]:
+    def labelled(
+        grey: np.ndarray, labels: np.ndarray, aspect: float, partition: Partition
+    ) -> _Picture:
+        description = describe(grey, aspect=aspect, features=features, partition=partition)
+        return _Picture(grey, aspect, description, region_labels(description.regions, labels), fold)
+
+    require_same_size(example.name, example.labels, "its scan", example.scan.pixels)
+    for panel in example.scan.panels:
+        grey, labels = panel.cut(example.scan.pixels), panel.cut(example.labels)
+        window = close_up_window(labels > 0)
+        # On a split screen, a panel with nothing marked is unlabelled rather than empty.
+        if window is None and len(example.scan.panels) > 1:
+            continue
+        yield (picture := labelled(grey, labels, panel.aspect, partition))
+        if features == "learned" and picture.is_dense and window is not None:
+            yield replace(
+                labelled(cut(grey, window), cut(labels, window), panel.aspect, "grid"),
+                is_close_up=True,
+            )
+
+
+def _offsets(pictures: list[_Picture]) -> Offsets:
     """The SVM weighs both classes alike, which would fatten a structure that fills little of a scan."""
-    background, foreground = (
-        1 + sum(item.description.regions.sizes[item.labels == side].sum() for item in dense)
-        for side in (-1, 1)
-    )
-    return float(np.clip(PRIOR_SHARE * np.log(background / foreground), -1, 1))
+
+    def offset(group: list[_Picture]) -> float:
+        background, foreground = (
+            1 + sum(p.description.regions.sizes[p.labels == side].sum() for p in group)
+            for side in (-1, 1)
+        )
+        return float(np.clip(PRIOR_SHARE * np.log(background / foreground), -1, 1))
+
+    dense = [picture for picture in pictures if picture.is_dense]
+    whole = [picture for picture in dense if not picture.is_close_up]
+    return Offsets(offset(whole), offset(dense) if len(dense) > len(whole) else None)
 
 
-def _without_erosion(h: np.ndarray, fields: list[tuple[Field, _Labelled]]) -> np.ndarray:
+def _without_erosion(h: np.ndarray, fields: list[tuple[Field, _Picture]]) -> np.ndarray:
     """Weaken h until it keeps the true labels, faintly seen: the likeliest h wears thin shapes away."""
-    faint = [
-        (replace(field, association=FAINT_LOG_ODDS * item.labels), item) for field, item in fields
-    ]
+    faint = [(replace(field, association=FAINT_LOG_ODDS * p.labels), p) for field, p in fields]
     weaker = (h * 0.75**step for step in range(10))
     return next((each for each in weaker if _mean_dice(each, faint) >= 1 - MAX_EROSION), 0 * h)
 
 
-def _mean_dice(h: np.ndarray, fields: list[tuple[Field, _Labelled]]) -> float:
+def _mean_dice(h: np.ndarray, fields: list[tuple[Field, _Picture]]) -> float:
     scores = [
         dice(
             field.log_odds(h) > 0,
-            item.labels > 0,
-            weights=item.description.regions.sizes * (item.labels != 0),
+            p.labels > 0,
+            weights=p.description.regions.sizes * (p.labels != 0),
         )
-        for field, item in fields
+        for field, p in fields
     ]
     return float(np.mean(scores))
-
-
-def _panels(
-    image: int, example: Example, features: Features, partition: Partition
-) -> Iterable[_Labelled]:
-    scan, labels = example.scan, example.labels
-    require_same_size(example.name, labels, "its scan", scan.pixels)
-    for panel in scan.panels:
-        # On a split screen, a panel with nothing marked is unlabelled rather than empty.
-        if len(scan.panels) == 1 or (panel.cut(labels) > 0).any():
-            description = describe(
-                panel.cut(scan.pixels), aspect=panel.aspect, features=features, partition=partition
-            )
-            yield _Labelled(
-                image, description, region_labels(description.regions, panel.cut(labels))
-            )
-
-
-def _sample(rng: np.random.Generator, labels: np.ndarray, quota: int) -> np.ndarray:
-    """Up to half the quota from each class, so that a small structure is not lost."""
-    return np.concatenate(
-        [rng.permutation(np.flatnonzero(labels == side))[: quota // 2] for side in (-1, 1)]
-    )

@@ -18,16 +18,22 @@ def haar(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return low[0::2] + low[1::2], low[0::2] - low[1::2], high[0::2] + high[1::2]
 
 
+def lattice_shape(shape: tuple[int, ...], aspect: float) -> tuple[int, int]:
+    height, width = shape[0] * aspect, shape[1]
+    factor = WORKING_SIDE / 2 / max(height, width)
+    return max(round(height * factor), 1), max(round(width * factor), 1)
+
+
 def pixel_features(grey: np.ndarray, *, aspect: float = 1.0) -> np.ndarray:
     """Eq. 7 in a window round each pixel of the lattice: (rows, columns, 3) float32.
 
     The picture is first brought to square pixels and one size, so a model serves any resolution.
     The lattice has half that size: 200x135 for an 800x540 scan.
     """
-    height, width = grey.shape[0] * aspect, grey.shape[1]
-    factor = WORKING_SIDE / max(height, width)
-    size = [2 * max(round(side * factor / 2), 1) for side in (width, height)]
-    working = cv2.resize(grey, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+    rows, columns = lattice_shape(grey.shape, aspect)
+    working = cv2.resize(grey, (2 * columns, 2 * rows), interpolation=cv2.INTER_AREA).astype(
+        np.float32
+    )
     # Eq. 6.
     a, h, v = (cv2.GaussianBlur(np.abs(band), (0, 0), SMOOTHING_SIGMA) for band in haar(working))
     return np.dstack([_mean(a), _variance(v), _variance(h)])
