@@ -17,9 +17,8 @@ from fetometry.pipeline.workers import usable_cores
 from fetometry.segmentation.runtime import session
 
 SIZE = (384, 256)
-# MONAI sees as many HC18 heads as our network did. ResNet-34 starts from ImageNet, and gets about
-# the same minutes of CPU as MONAI.
-STEPS = {"monai": 5400, "resnet34": 600}
+# About a quarter of an hour on one core for each. ResNet-34 starts from ImageNet.
+STEPS = {"monai": 2400, "resnet34": 500}
 BATCH = 8
 
 

@@ -25,10 +25,14 @@ def test_models_still_segment(name, floor):
 def test_results_and_decisions_open_whole(tmp_path):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     Store(tmp_path).save_csv()
-    for row, expected in zip(csv_rows(tmp_path / "results.csv"), csv_rows(STORED / "results.csv"), strict=True):
+    for row, expected in zip(
+        csv_rows(tmp_path / "results.csv"), csv_rows(STORED / "results.csv"), strict=True
+    ):
         assert row.items() >= expected.items()
 
 
 def test_a_decision_still_finds_its_picture():
-    (record,) = fetometry.measure(np.arange(10_000, dtype=np.uint16).astype(np.uint8).reshape(100, 100))
+    (record,) = fetometry.measure(
+        np.arange(10_000, dtype=np.uint16).astype(np.uint8).reshape(100, 100)
+    )
     assert Decisions(STORED).get(replace(record, file="ramp.png")).verdict == "rejected"

@@ -95,6 +95,13 @@ def test_a_cut_femur_is_declined():
     )
 
 
+def test_a_femur_that_leaves_the_sector_is_declined():
+    scan = simulated("femur")
+    pixels = scan.pixels.copy()
+    pixels[100:, int(scan.calipers[:, 0].max()) - 60 :] = 0
+    assert measured(pixels).status == "declined"
+
+
 def test_two_heads_in_one_plain_picture_are_declined():
     assert (
         measured(

@@ -9,13 +9,14 @@ from fetometry.scans.flow import flow_mask
 from fetometry.segmentation.network import MAX_MISFIT
 from fetometry.segmentation.reading import Reading
 
-MIN_VIEW_CHANCE = 0.7
-MAX_OFF_PLANE_CHANCE = 0.5
+MIN_VIEW_CHANCE = 0.75
+MAX_OFF_PLANE_CHANCE = 0.25
 MAX_FLOW_SHARE = 0.01
 MAX_OUTSIDE_SHARE = 0.3
 MIN_AXIS_RATIO = {"head": 0.55, "abdomen": 0.6}
 MIN_SIZE_PX = 30
-MAX_DOUBT = {"head": 0.08, "abdomen": 0.08, "femur": 0.07}
+FIELD_BLACK = 2
+MAX_DOUBT = {"head": 0.055, "abdomen": 0.04, "femur": 0.05}
 MAX_TRAINED_MISFIT = 0.1
 
 NO_ULTRASOUND = "This is no ultrasound picture; it looks blank, or like noise, text or a drawing."
@@ -52,7 +53,9 @@ def check_placement(
         .any(1)
         .mean()
     )
-    if outside > MAX_OUTSIDE_SHARE:
+    if outside > MAX_OUTSIDE_SHARE or (
+        len(points) == 2 and _ends_at_field_edge(reading.grey, points)
+    ):
         raise Declined(f"Too much of the {view} is out of the picture; zoom out or centre it.")
     square = points * (1, reading.aspect)
     if np.hypot(*(square[0] - square[1])) < MIN_SIZE_PX:
@@ -67,6 +70,15 @@ def check_placement(
         raise Declined(
             f"The border of the {view} is too unclear; try another angle, or more gain and zoom."
         )
+
+
+def _ends_at_field_edge(grey: np.ndarray, ends: np.ndarray) -> bool:
+    """Past a true end there is cartilage, with some echo. Past the sector's edge there is none."""
+    for end, other in (ends, ends[::-1]):
+        beyond = end + np.outer((0.05, 0.3), end - other)
+        if grey[fill_calipers(beyond, grey.shape)].max(initial=0) <= FIELD_BLACK:
+            return True
+    return False
 
 
 def check_flow(colour: np.ndarray | None, points: np.ndarray | None) -> None:

@@ -62,7 +62,7 @@ class Pair:
 
 class Reading:
     def __init__(self, look: Callable[[Canvas], Look], grey: np.ndarray, aspect: float) -> None:
-        self._look, self._grey, self.aspect = look, grey, aspect
+        self._look, self.grey, self.aspect = look, grey, aspect
         self.content = content_box(grey)
         self.whole = Pair(place(grey, self.content, aspect=aspect), look)
         self._close_ups: dict[str, Pair] = {}
@@ -74,7 +74,7 @@ class Reading:
             np.array([WIDTH, HEIGHT]) / np.diag(self.whole.canvas.placement)[:2] / enlargement / 2
         )
         window = (*(centre - half), *(centre + half))
-        return Pair(place(self._grey, self.content, aspect=self.aspect, window=window), self._look)
+        return Pair(place(self.grey, self.content, aspect=self.aspect, window=window), self._look)
 
     def close_up(self, view: str) -> Pair:
         if view not in self._close_ups:
