@@ -15,7 +15,7 @@ from fetometry.segmentation.strokes import DRAWING
 from fetometry.segmentation.svm import Svm
 
 Graph = Literal["loopy", "tree"]
-LEARNED_BLUR = 2.5
+LEARNED_BLUR = 2.0
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,7 @@ from fetometry.segmentation.likelihood import clamped
 from fetometry.segmentation.strokes import CORRECTING, Reach, region_labels, region_means, spread
 
 CERTAIN = 16.0
-# Blurring a few bounded log-odds rounds off the regions' corners without moving the border.
-BLUR_BOUND = 5.0
+FINISHED_MASK_LOG_ODDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -40,11 +39,11 @@ class PanelSegmentation:
         values = log_odds.clip(-CERTAIN, CERTAIN).astype(np.float32)[
             self.description.regions.labels
         ]
-        return (
-            cv2.GaussianBlur(values.clip(-BLUR_BOUND, BLUR_BOUND), (0, 0), self.blur)
-            if self.blur
-            else values
-        )
+        if not self.blur:
+            return values
+        # Blurring probabilities rounds off the regions' corners; blurring log-odds would erode.
+        centred = cv2.GaussianBlur(np.tanh(values / 2), (0, 0), self.blur)
+        return 2 * np.arctanh(centred.clip(-0.9999, 0.9999))
 
     def log_odds(self) -> np.ndarray:
         """The same at the panel's own size."""
@@ -111,7 +110,7 @@ class Segmentation:
         """The same regions and features, with a finished mask as the association."""
 
         def start(part: PanelSegmentation) -> PanelSegmentation:
-            association = BLUR_BOUND * region_means(
+            association = FINISHED_MASK_LOG_ODDS * region_means(
                 part.description.regions, 2.0 * part.panel.cut(mask) - 1
             )
             return replace(
