@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 
 import numpy as np
@@ -71,14 +71,17 @@ def main() -> None:
                 "resnet34", paths[:SLOW_PEER_SCANS]
             ),
         }
-        rounds = [{name: run() for name, run in entrants.items()} for _ in range(ROUNDS)]
+        rounds = {name: [] for name in entrants}
+        for turn, (name, run) in product(range(ROUNDS), entrants.items()):
+            if turn == 0 or "ResNet" not in name:
+                rounds[name].append(run())
     rates = {
-        name: np.median([len(each[name][1]) / each[name][0] for each in rounds])
-        for name in entrants
+        name: np.median([len(values) / seconds for seconds, values in runs])
+        for name, runs in rounds.items()
     }
     table = []
     for name, rate in rates.items():
-        values = rounds[0][name][1][:SLOW_PEER_SCANS]
+        values = rounds[name][0][1][:SLOW_PEER_SCANS]
         errors = [
             abs(hc - row.circumference_px) * row.mm_per_px
             for hc, row in zip(values, rows, strict=False)

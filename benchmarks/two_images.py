@@ -17,6 +17,11 @@ from training.calibrate import with_crf
 from training.data import Row, load_rows, read_grey, scans_folder
 
 TASKS = {"fetus": "sagittal", "head": "head", "abdomen": "abdomen"}
+VARIANTS = [
+    *product(["wavelet"], ("grid", "fcm", "hybrid"), ("loopy", "tree")),
+    *product(["learned"], ("grid", "fcm", "hybrid"), ["loopy"]),
+    ("learned", "grid", "tree"),
+]
 CURVE_SIZES, CURVE_DRAWS = (1, 2, 4, 8, 16, 32), 3
 STROKES, STROKE_WIDTH_PX = 3, 10
 
@@ -72,11 +77,7 @@ def variant_row(features: str, partition: str, graph: str) -> list[object]:
             )
         )
     cells = [f"{svm:.3f} / {crf:.3f}" for svm, crf in (*scores, np.mean(scores, 0))]
-    return [
-        f"{features}, {partition}, {graph}",
-        *cells,
-        milliseconds(lambda grey: segmenters[0](grey).mask),
-    ]
+    return [f"{features}, {partition}, {graph}", *cells]
 
 
 def baseline_row(name: str, fit: Callable[..., baselines.Segmenter]) -> list[object]:
@@ -94,7 +95,7 @@ def baseline_row(name: str, fit: Callable[..., baselines.Segmenter]) -> list[obj
                 )
             )
         )
-    return [name, *scores, float(np.mean(scores)), milliseconds(segmenters[0])]
+    return [name, *scores, float(np.mean(scores))]
 
 
 def milliseconds(segment: baselines.Segmenter) -> str:
@@ -172,22 +173,26 @@ def plot_curves(curves: dict[str, list[float]]) -> None:
     figure.savefig(RUNS / "learning-curve.svg", metadata={"Date": None})
 
 
+def time_rows() -> Iterator[list[object]]:
+    pair = next(draws("head"))
+    for features, partition, graph in VARIANTS:
+        segment = ours(*pair, features=features, partition=partition, graph=graph)
+        yield [
+            f"{features}, {partition}, {graph}",
+            milliseconds(lambda grey, segment=segment: segment(grey).mask),
+        ]
+    yield ["scikit-image's trainable segmenter", milliseconds(baselines.scikit_image(*pair))]
+
+
 def table_rows() -> Iterator[list[object]]:
-    for partition, graph in product(("grid", "fcm", "hybrid"), ("loopy", "tree")):
-        yield variant_row("wavelet", partition, graph)
-    for partition, graph in (
-        ("grid", "loopy"),
-        ("grid", "tree"),
-        ("fcm", "loopy"),
-        ("hybrid", "loopy"),
-    ):
-        yield variant_row("learned", partition, graph)
+    yield from (variant_row(*variant) for variant in VARIANTS)
     yield baseline_row("scikit-image's trainable segmenter", baselines.scikit_image)
     yield baseline_row("The two training masks, overlaid", baselines.overlaid_masks)
 
 
 def main() -> None:
-    print_table("Dice by SVM alone / with the CRF", ["", *TASKS, "Mean", "ms a scan"], table_rows())
+    print_table("Time", ["", "ms a scan"], time_rows())
+    print_table("Dice by SVM alone / with the CRF", ["", *TASKS, "Mean"], table_rows())
     curves = {task: learning_curve(task) for task in TASKS}
     print_table(
         "Dice by training images",

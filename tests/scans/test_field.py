@@ -38,6 +38,13 @@ def test_bright_text_on_the_echoes_is_blanked(size):
     assert not blank_outside_field(fetometry.read(picture))[text > 0].any()
 
 
+def test_a_burnt_in_caliper_is_not_taken_for_text():
+    picture = cv2.drawMarker(
+        simulated("other").pixels.copy(), (400, 300), 255, cv2.MARKER_CROSS, 24, 2
+    )
+    assert blank_outside_field(fetometry.read(picture))[300, 400] == 255
+
+
 def test_a_grey_side_panel_is_blanked():
     panel = np.full((540, 160), 80, np.uint8)
     for row in range(100, 400, 40):

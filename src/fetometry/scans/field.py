@@ -76,7 +76,10 @@ def _sharp_marks(grey: np.ndarray) -> np.ndarray:
         cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, np.ones((1, 5), np.uint8)) > SHARP_CONTRAST
     ).view(np.uint8)
     crowded = cv2.boxFilter(strokes, -1, (17, 7), normalize=False) >= 10
-    return cv2.dilate(crowded.view(np.uint8), np.ones((7, 13), np.uint8))
+    # A caliper's cross is as sharp, but has one upright stroke where a word has many.
+    columns = cv2.dilate(strokes, np.ones((5, 1), np.uint8))
+    crowded &= cv2.boxFilter(columns, -1, (25, 1), normalize=False) >= 6
+    return cv2.dilate(crowded.view(np.uint8), np.ones((9, 21), np.uint8))
 
 
 def _is_echoes(patch: np.ndarray, shape: tuple[int, ...]) -> bool:
