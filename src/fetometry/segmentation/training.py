@@ -104,7 +104,8 @@ def _gather(
     rng = np.random.default_rng(0)
     quota = max(min(SAMPLES_PER_IMAGE, MAX_SAMPLES // count), 4)
     keep_every = -(-count // MAX_KEPT)
-    samples, kept, names = [], [], []
+    kept: list[_Picture] = []
+    samples, names = [], []
     for number, example in enumerate(examples):
         names.append(example.name)
         pictures = list(_pictures(example, number // keep_every % MAX_FOLDS, features, partition))
