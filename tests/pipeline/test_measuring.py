@@ -97,6 +97,17 @@ def test_two_runs_cannot_share_a_folder(exam, tmp_path):
         assert "in use" in cli("measure", exam[0], "-o", tmp_path / "out", status=1).stderr
 
 
+def test_a_table_of_the_users_own_is_never_overwritten(exam, tmp_path):
+    (tmp_path / "results.csv").write_text("mine")
+    assert "overwritten" in cli("measure", exam[0], "-o", tmp_path, status=2).stderr
+    assert (tmp_path / "results.csv").read_text() == "mine"
+    cli("report", exam[0], "-o", tmp_path / "out")
+    dates = tmp_path / "out/exams.csv"
+    dates.write_text("folder,lmp\nscans,2026-01-01")
+    cli("report", exam[0], "-o", tmp_path / "out", "--dates", dates, status=2)
+    assert "lmp" in dates.read_text()
+
+
 def test_results_inside_the_input_folder_are_not_inputs(exam):
     for _ in range(2):
         assert (

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from fetometry import __version__
-from fetometry.errors import FetometryError
+from fetometry.errors import FetometryError, UsageError
 from fetometry.files import write_whole
 
 VERSION = 1
 RUN_FILE, OWNERS_FILE = "fetometry-run.json", ".owners.json"
+TABLES = ("results.csv", "exams.csv")
 PICTURE_FOLDERS = ("masks", "overlays", "marginals", "taught")
 # The workers of a run that was killed hold its lock for a moment longer.
 LOCK_WAIT_S = 1.5
@@ -48,6 +49,7 @@ def locked(folder: Path, name: str = "run") -> Iterator[None]:
 def note_run(folder: Path, options: Mapping[str, object]) -> None:
     from importlib.metadata import distributions
 
+    _refuse_to_lose_tables(folder, options)
     versions = {name: found.version for name in _LIBRARIES for found in distributions(name=name)}
     content = {
         "format_version": VERSION,
@@ -56,6 +58,15 @@ def note_run(folder: Path, options: Mapping[str, object]) -> None:
         "versions": {"fetometry": __version__, "python": platform.python_version()} | versions,
     }
     write_whole(folder / RUN_FILE, json.dumps(content, indent=2, default=str).encode())
+
+
+def _refuse_to_lose_tables(folder: Path, options: Mapping[str, object]) -> None:
+    """A table with one of our names may be the user's own, or ours with their dates typed in."""
+    given = {value.resolve() for value in options.values() if isinstance(value, Path)}
+    for table in (folder / name for name in TABLES):
+        is_foreign = table.exists() and table.stat().st_size and not (folder / RUN_FILE).exists()
+        if is_foreign or table.resolve() in given:
+            raise UsageError(f"{table} would be overwritten; rename it, or choose another folder.")
 
 
 def read_owners(folder: Path) -> dict[str, str]:
