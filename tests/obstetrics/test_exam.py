@@ -62,6 +62,7 @@ def test_duplicates_count_once():
     [
         (exam_of(hc=(150, 175)), "no majority"),
         (exam_of(hc=(), ac=(), fl=range(20, 70, 2)), "no majority"),
+        (exam_of(hc=(), ac=(), fl=(31, 31.5, 32, 32.2, 32.5, 33, 45, 60, 61, 70)), "no majority"),
         (exam_of(ac=(280,)), "cannot belong to one fetus"),
         ([*exam_of(), record_of("HC", 175, 9, header=Header(twins=True))], "twins"),
     ],
@@ -75,6 +76,11 @@ def test_everything_is_shown_but_no_age_or_weight(records, why):
 
 def test_the_femur_is_the_longest_group_even_if_outnumbered():
     assert summarise(exam_of(fl=(28, 28.2, 28.5, 32, 33))).biometry["FL"].value_mm == 32.5
+
+
+def test_two_femurs_beat_seven_shorter_bones():
+    shorter = (27.5, 27.8, 28, 28.2, 29, 29.3, 29.5)
+    assert summarise(exam_of(fl=(*shorter, 32.5, 33))).biometry["FL"].value_mm == 32.75
 
 
 def test_a_femur_far_from_the_head_waits_for_review():

@@ -13,8 +13,8 @@ from fetometry.biometry.record import Record
 # How far apart repeats may lie. Two observers differ by up to 5% in HC and 9% in AC. FL is held
 # tighter than its 11%, to keep a humerus or tibia out of the femur's group.
 AGREEMENT = {"HC": 0.06, "AC": 0.09, "FL": 0.07, "CRL": 0.10}
-# Fewer agreeing femurs than this share suggests a folder of several fetuses.
-MIN_FEMUR_SHARE = 1 / 3
+# No long bone is a smaller share of its femur.
+SHORTEST_BONE = 0.7
 SAME_CALIPERS_PX = 0.5
 
 
@@ -131,13 +131,17 @@ def _longest_group(values: np.ndarray, fits_head: Callable[[float], bool] | None
         groups[g.stop - 1 - int(sizes[(g.start + g.stop - 1) // 2 : g.stop][::-1].argmax())]
         for g in reversed(groups)
     ]
-    groups = [
-        group for group in groups if len(group) >= MIN_FEMUR_SHARE * len(values) or len(values) < 8
-    ]
     repeated = [group for group in groups if len(group) > 1 or len(values) == 1]
     if fits_head:
         fitting = [
             group for group in repeated + groups if fits_head(float(np.median(values[group])))
         ]
         repeated = fitting + repeated + groups
-    return next(iter(repeated), range(0))
+    chosen = next(iter(repeated), range(0))
+    if not chosen:
+        return chosen
+    # Longer bones, and far shorter ones, are not this fetus's. Many of them mean a mixed folder.
+    strangers = (
+        len(values) - chosen.stop + int((values < SHORTEST_BONE * values[chosen.start]).sum())
+    )
+    return chosen if strangers <= max(len(chosen) - 1, 1) else range(0)
