@@ -13,7 +13,7 @@ from benchmarks.common import RUNS, mean_with_interval, print_table, share_with_
 from fetometry.biometry.record import Record
 from fetometry.export.overlay import overlay
 from fetometry.segmentation.scores import dice
-from training.calibrate import true_mask, with_crf
+from training.calibrate import true_mask
 from training.data import Row, load_rows
 
 MEASURES = ("HC", "BPD", "OFD", "AC", "FL")
@@ -172,7 +172,7 @@ def outline_scores(rows: list[Row]) -> dict[str, np.ndarray]:
         if row.follows_convention and (row.mask or row.calipers is not None):
             result = fetometry.segment(row.image)
             truth = true_mask(row, result.shape)
-            variants = result, with_crf(result, False), with_crf(result, True)
+            variants = result, result.with_crf(False), result.with_crf(True)
             scores.setdefault(row.view, []).append(
                 [dice(variant.mask, truth) for variant in variants]
             )

@@ -13,7 +13,6 @@ from benchmarks import baselines
 from benchmarks.common import RUNS, median_seconds, print_table
 from fetometry.segmentation.result import Segmentation
 from fetometry.segmentation.scores import dice
-from training.calibrate import with_crf
 from training.data import Row, load_rows, read_grey, scans_folder
 
 TASKS = {"fetus": "sagittal", "head": "head", "abdomen": "abdomen"}
@@ -70,7 +69,7 @@ def variant_row(features: str, partition: str, graph: str) -> list[object]:
         scores.append(
             np.mean(
                 [
-                    [dice(with_crf(result, on).mask, truth) for on in (False, True)]
+                    [dice(result.with_crf(on).mask, truth) for on in (False, True)]
                     for result, truth in results
                 ],
                 0,

@@ -91,9 +91,8 @@ def true_mask(row: Row, shape: tuple[int, ...]) -> np.ndarray:
     return row.outline() if row.mask else fill_calipers(row.calipers, shape)
 
 
-def with_crf(result: Segmentation, on: bool, h: np.ndarray | None = None) -> Segmentation:
-    parts = (replace(part, use_crf=on, h=part.h if h is None else h) for part in result.parts)
-    return replace(result, parts=tuple(parts))
+def _with_weights(result: Segmentation, h: np.ndarray) -> Segmentation:
+    return replace(result, parts=tuple(replace(part, h=h) for part in result.parts)).with_crf(True)
 
 
 def _crf(network: Network, rows: list[Row]) -> dict[str, object]:
@@ -116,7 +115,7 @@ def _crf(network: Network, rows: list[Row]) -> dict[str, object]:
         h = learn_h(examples)
         weights[view] = h.round(4).tolist()
         changes = [
-            dice(with_crf(result, True, h).mask, truth) - dice(result.mask, truth)
+            dice(_with_weights(result, h).mask, truth) - dice(result.mask, truth)
             for result, truth in cases
         ]
         gains[view] = round(float(np.mean(changes)), 5)

@@ -11,8 +11,8 @@ from fetometry.scans.scan import Scan
 from fetometry.segmentation.network import Network
 from training.data import Row
 
-# Stricter than the product's limits, so that only clear results are learnt from.
-MAX_DOUBT = {"head": 0.045, "abdomen": 0.05, "femur": 0.035}
+# Heads and femurs are held tighter than in the product, so that only clear results are learnt from.
+MAX_DOUBT = checks.MAX_DOUBT | {"head": 0.045, "femur": 0.035}
 
 
 def model_labels(network: Network, rows: list[Row]) -> dict[Path, np.ndarray]:

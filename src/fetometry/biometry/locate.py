@@ -33,21 +33,17 @@ def locate(reading: Reading, view: str, *, always_closer: bool = False) -> Place
 
 
 def _locate_ellipse(reading: Reading, view: str, always_closer: bool) -> Placement:
-    fits = [_outline(reading.whole.plain, view)]
+    fits = [usable(reading.whole.plain.outline(view))]
     doubt = _doubt(fits)
     if always_closer or doubt > UNCLEAR_HEAD_DOUBT:
         fits += [
-            _outline(look, view)
+            usable(look.outline(view))
             for look in (reading.whole.mirrored, *reading.close_up(view).both())
         ]
     elif doubt > CLEAR_HEAD_DOUBT:
-        fits.append(_outline(reading.close_up(view).mirrored, view))
+        fits.append(usable(reading.close_up(view).mirrored.outline(view)))
     ellipse = Ellipse.mean([fit.ellipse for fit in fits]) if len(fits) > 1 else fits[0].ellipse
     return Placement(ellipse.axis_ends(), _doubt(fits), fmean(fit.misfit for fit in fits))
-
-
-def _outline(look: Look, view: str) -> OutlineFit:
-    return usable(look.outline(view))
 
 
 def usable(fit: OutlineFit | None) -> OutlineFit:

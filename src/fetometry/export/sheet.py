@@ -1,7 +1,5 @@
 """The paper's Fig. 4 for any scan: partition, SVM and CRF, for each model."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
@@ -27,12 +25,9 @@ def draw_sheet(
         top.append(_tile(scan, "True outline", truth))
     rows = [top + [np.zeros_like(top[0])] * (3 - len(top))]
     for model in models:
-        name, with_crf = _PARTITION_NAMES[model.partition], model.segment(scan)
-        svm_only = replace(
-            with_crf, parts=tuple(replace(part, use_crf=False) for part in with_crf.parts)
-        )
-        row = [_titled(_partition(scan, with_crf), f"{name}: partition")]
-        for stage, mask in (("SVM", svm_only.mask), ("SVM and CRF", with_crf.mask)):
+        name, result = _PARTITION_NAMES[model.partition], model.segment(scan)
+        row = [_titled(_partition(scan, result), f"{name}: partition")]
+        for stage, mask in (("SVM", result.with_crf(False).mask), ("SVM and CRF", result.mask)):
             score = "" if truth is None else f", Dice {dice(mask, truth):.2f}"
             row.append(_tile(scan, f"{name}: {stage}{score}", mask))
         rows.append(row)

@@ -64,11 +64,11 @@ class Decision:
         decision = cls(
             "rejected" if reject else verdict, view, frame, points, scale, half_widths or None
         )
-        values = [m.value for m in decision.apply(record).measurements.values()]
-        if not np.isfinite(points).all() or 0 in values:
+        measurements = decision.apply(record).measurements
+        if not np.isfinite(points).all() or any(m.value == 0 for m in measurements.values()):
             raise FetometryError("The calipers have no length; drag them apart.")
         try:
-            check_possible(decision.apply(record).measurements)
+            check_possible(measurements)
         except Declined as impossible:
             raise FetometryError(str(impossible)) from None
         return decision

@@ -128,11 +128,12 @@ class Checking:
         if automatic.status == "failed":
             return detail
         scan, keys = self.scan(key[0], record.frame), self._exams[record.exam_code]
-        others = [
-            self._decisions.applied(self._records[other])
-            for other in keys[:MAX_EXAM_IMAGES]
-            if other != key
-        ]
+        exam = None
+        if len(keys) <= MAX_EXAM_IMAGES:
+            others = (
+                self._decisions.applied(self._records[other]) for other in keys if other != key
+            )
+            exam = _worksheet([record, *others])
         return detail | {
             "size": scan.pixels.shape[::-1],
             "frames": scan.frame_count,
@@ -146,7 +147,7 @@ class Checking:
                 else None,
             },
             "alone": _worksheet([record]),
-            "exam": _worksheet([record, *others]) if len(keys) <= MAX_EXAM_IMAGES else None,
+            "exam": exam,
         }
 
     def decision(self, key: Key, draft: Json) -> Decision:

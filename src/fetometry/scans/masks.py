@@ -10,12 +10,11 @@ from fetometry.errors import FetometryError
 from fetometry.scans.reader import read
 from fetometry.scans.scan import Scan
 
-FOREGROUND, UNLABELLED, BACKGROUND = 1, 0, -1
 LabelSource = str | os.PathLike[str] | np.ndarray
 
 
 def read_labels(source: LabelSource) -> np.ndarray:
-    """(height, width) int8 of FOREGROUND, BACKGROUND and UNLABELLED.
+    """(height, width) int8: 1 on foreground, -1 on background, 0 where unlabelled.
 
     Green and red strokes mark foreground and background; so do white and black on mid-grey, and
     1 and -1 in an array. Anything else is a mask or an outline, with every pixel labelled.
@@ -40,7 +39,7 @@ def read_labels(source: LabelSource) -> np.ndarray:
 
 
 def read_mask(source: LabelSource) -> np.ndarray:
-    return np.asarray(read_labels(source) == FOREGROUND)
+    return read_labels(source) > 0
 
 
 def require_same_size(name: str, mask: np.ndarray, other_name: str, other: np.ndarray) -> None:

@@ -106,6 +106,10 @@ class Segmentation:
         """(height, width) float32: each pixel's probability of being foreground."""
         return probability(self._log_odds)
 
+    def with_crf(self, on: bool) -> "Segmentation":
+        """The same association, with or without context."""
+        return replace(self, parts=tuple(replace(part, use_crf=on) for part in self.parts))
+
     def starting_from(self, mask: np.ndarray) -> "Segmentation":
         """The same regions and features, with a finished mask as the association."""
 

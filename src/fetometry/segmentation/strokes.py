@@ -49,10 +49,11 @@ def spread(
     features: np.ndarray,
     reach: Reach,
 ) -> np.ndarray:
-    """Shift regions that resemble a corrected one, and near ones most, by kernel regression."""
+    """Shift regions that resemble a corrected one, and near ones most, by kernel regression.
+
+    At least one of `labels` must be set.
+    """
     anchors = np.flatnonzero(labels)
-    if not len(anchors):
-        return association
     anchors, side = anchors[:: -(-len(anchors) // MAX_ANCHORS)], max(regions.labels.shape)
     if reach.horizon and (labels[anchors] > 0).any():
         nearness = _gaussian(
