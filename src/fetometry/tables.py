@@ -54,7 +54,8 @@ def read_table(
             for number, line in lines:
                 places = _places(line, columns)
                 if enough(set(places)):
-                    yield from _rows(path, lines, places, width=len(line))
+                    has_odd_quote = text.count('"') % 2 == 1
+                    yield from _rows(path, lines, places, len(line), has_odd_quote)
                     return
                 if number > MAX_TITLE_ROWS:
                     break
@@ -77,7 +78,11 @@ def _places(headings: list[str], columns: dict[str, str]) -> dict[str, list[int]
 
 
 def _rows(
-    path: Path, lines: Iterator[tuple[int, list[str]]], places: dict[str, list[int]], *, width: int
+    path: Path,
+    lines: Iterator[tuple[int, list[str]]],
+    places: dict[str, list[int]],
+    width: int,
+    has_odd_quote: bool,
 ) -> Iterator[TableRow]:
     for number, line in lines:
         cells = [unicodedata.normalize("NFKC", cell).strip() for cell in line] + [""] * (
@@ -90,7 +95,8 @@ def _rows(
             raise row.refusal("there are more cells than headings; quote any value with a comma.")
         if any("\N{REPLACEMENT CHARACTER}" in cell for cell in row.cells.values()):
             raise row.refusal("the text is not UTF-8; save the table as CSV UTF-8.")
-        if any("\n" in cell for cell in row.cells.values()):
+        # A note may run over lines, but one whose quotation mark is open swallows the rows below.
+        if any("\n" in cell for cell in (line if has_odd_quote else row.cells.values())):
             raise row.refusal(
                 "a cell runs over several lines; close its quotation mark, or retype it."
             )

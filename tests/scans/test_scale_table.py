@@ -41,6 +41,13 @@ def test_refusals_name_the_row(tmp_path, rows, message):
         scales(tmp_path, f"file,mm_per_px\n{rows}", "a.png")
 
 
+def test_an_open_quotation_mark_in_a_note_does_not_swallow_rows(tmp_path):
+    table = 'file,mm_per_px,note\na.png,0.1,"two\nlines{}\nb.png,0.2,'
+    assert scales(tmp_path, table.format('"'), "a.png", "b.png") == [0.1, 0.2]
+    with pytest.raises(UsageError, match="row 2: a cell runs over several lines"):
+        scales(tmp_path, table.format(""), "a.png", "b.png")
+
+
 def test_another_unit_is_not_taken_for_millimetres(tmp_path):
     with pytest.raises(UsageError, match="no header row"):
         scales(tmp_path, "file,pixel size (cm)\na.png,0.01", "a.png")
