@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 import fetometry
+from fetometry.store.store import Store
 from tests.helpers import save, simulated
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -38,6 +39,12 @@ def program():
 def learned_model():
     scans = [simulated("sagittal", seed) for seed in (0, 1)]
     return fetometry.train([scan.pixels for scan in scans], [scan.mask for scan in scans])
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(tmp_path / "out") as opened:
+        yield opened
 
 
 @pytest.fixture

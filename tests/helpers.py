@@ -10,9 +10,10 @@ import numpy as np
 from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
 
-from fetometry.biometry.calipers import measurements_from
-from fetometry.biometry.record import Record
-from fetometry.geometry import Ellipse
+from fetometry.anatomy.calipers import Ellipse, Line
+from fetometry.anatomy.catalogue import MEASURES
+from fetometry.biometry.measurements import measurements_from
+from fetometry.biometry.record import Record, Status
 from fetometry.scans.scan import Scale
 from fetometry.scans.simulate import simulate
 
@@ -26,7 +27,9 @@ def simulated(view, seed=0):
 
 def true_value(scan, name):
     scale = Scale.square(scan.mm_per_px, "test")
-    return measurements_from(scan.view, scan.calipers, scale=scale, aspect=1)[name].value
+    structure = MEASURES[name].structure
+    calipers = structure.shape.from_points(scan.calipers)
+    return measurements_from(structure, calipers, scale=scale, aspect=1)[name].value
 
 
 def save(path, pixels):
@@ -68,21 +71,25 @@ def free_port():
 
 def record_of(name, value_mm, place=0, **fields):
     """A measured record at 0.1 mm a pixel. Different `place`s are different images."""
-    view = {"HC": "head", "AC": "abdomen", "FL": "femur", "CRL": "sagittal"}[name]
+    structure = MEASURES[name].structure
     centre, scale = np.array([400.0 + 5 * place, 300]), Scale.square(0.1, "test")
-    shape = np.diag([1, 0.8])
-    points = Ellipse(centre, shape * 10 * value_mm / Ellipse(centre, shape).perimeter).axis_ends()
-    if name in ("FL", "CRL"):
-        points = centre + np.array([[-5 * value_mm, 0], [5 * value_mm, 0]])
-    widths = dict.fromkeys(("HC", "BPD", "OFD", "AC", "FL", "CRL"), 0.03)
-    measurements = measurements_from(view, points, scale=scale, aspect=1, half_widths=widths)
+    calipers = Ellipse(centre, np.diag([1, 0.8]))
+    if structure.shape is Line:
+        calipers = Line(centre + np.array([[-1, 0], [1, 0]]))
+    calipers = calipers.enlarged(10 * value_mm / calipers.length)
+    widths = dict.fromkeys(MEASURES, 0.03)
+    measurements = measurements_from(structure, calipers, scale=scale, aspect=1, half_widths=widths)
     defaults = {
         "file": f"{name}{place}.png",
         "digest": f"{name}{place}",
         "image_code": f"image-{name}{place}",
     }
     return Record(
-        status="measured", view=view, scale=scale, measurements=measurements, **defaults | fields
+        status=Status.MEASURED,
+        view=structure.view,
+        scale=scale,
+        measurements=measurements,
+        **defaults | fields,
     )
 
 

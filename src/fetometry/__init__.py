@@ -6,24 +6,30 @@ from typing import TYPE_CHECKING
 from fetometry.errors import FetometryError as FetometryError
 
 if TYPE_CHECKING:
-    from fetometry.api import measure as measure
-    from fetometry.api import segment as segment
-    from fetometry.api import train as train
+    from fetometry.api.biometry_calls import as_rows as as_rows
+    from fetometry.api.biometry_calls import measure as measure
+    from fetometry.api.biometry_calls import measure_each as measure_each
+    from fetometry.api.biometry_calls import open_review as open_review
+    from fetometry.api.biometry_calls import report as report
+    from fetometry.api.mask_calls import demo as demo
+    from fetometry.api.mask_calls import evaluate as evaluate
+    from fetometry.api.mask_calls import segment as segment
+    from fetometry.api.mask_calls import segment_files as segment_files
+    from fetometry.api.mask_calls import sheet as sheet
+    from fetometry.api.mask_calls import train as train
     from fetometry.scans.reader import read as read
     from fetometry.scans.reader import read_frames as read_frames
     from fetometry.segmentation.model_file import load_model as load_model
     from fetometry.segmentation.model_file import save_model as save_model
 
-__version__ = "0.1.0"
-_HOMES = {
-    "measure": "api",
-    "segment": "api",
-    "train": "api",
-    "read": "scans.reader",
-    "read_frames": "scans.reader",
-    "load_model": "segmentation.model_file",
-    "save_model": "segmentation.model_file",
+__version__ = "0.2.0.dev0"
+_CALLS = {
+    "api.biometry_calls": ("as_rows", "measure", "measure_each", "open_review", "report"),
+    "api.mask_calls": ("demo", "evaluate", "segment", "segment_files", "sheet", "train"),
+    "scans.reader": ("read", "read_frames"),
+    "segmentation.model_file": ("load_model", "save_model"),
 }
+_HOMES = {name: module for module, names in _CALLS.items() for name in names}
 __all__ = ["FetometryError", *_HOMES]
 
 

@@ -1,4 +1,4 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Paths as callers give them, and writing files so that a crash never leaves half of one."""
 
 import os
 import secrets
@@ -6,6 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from fetometry.errors import UsageError
+
+PathLike = str | os.PathLike[str]
+
+
+def path_of(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise UsageError(f"A {type(given).__name__} will not do here; give a path.")
+    return Path(given)
 
 
 @contextmanager

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from fetometry.biometry.bone import fit_bone
-from fetometry.biometry.record import Declined
+from fetometry.errors import Declined
 
 
 def maps(*bones, extra_ends=()):
@@ -21,14 +21,14 @@ def maps(*bones, extra_ends=()):
 
 def test_with_both_legs_in_view_the_ends_are_of_one_bone():
     fit = fit_bone(*maps(((10, 10), (50, 10)), ((12, 35), (52, 35))))
-    assert fit.length == pytest.approx(40, abs=0.2)
+    assert fit.line.length == pytest.approx(40, abs=0.2)
     assert not fit.contested
 
 
 def test_a_bright_spot_along_the_shaft_is_no_end():
-    assert fit_bone(*maps(((10, 20), (50, 20)), extra_ends=[(28, 20)])).length == pytest.approx(
-        40, abs=0.2
-    )
+    assert fit_bone(
+        *maps(((10, 20), (50, 20)), extra_ends=[(28, 20)])
+    ).line.length == pytest.approx(40, abs=0.2)
 
 
 def test_a_broken_shaft_is_contested():

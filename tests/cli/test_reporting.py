@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.helpers import cli, csv_rows, dicom, save_dicom, simulated
-from tests.scans.test_field import with_banner
+from tests.scans.test_blanking import with_banner
 
 
 def write_study(folder, views, **attributes):

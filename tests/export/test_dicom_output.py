@@ -74,12 +74,12 @@ def test_the_report_follows_tid_5000(study):
     groups = children(report)["125002"].ContentSequence
     assert {code(group) for group in groups} == {"125005"}
     assert [code(group.ContentSequence[0]) for group in groups] == [
+        "11984-2",
         "11820-8",
         "11851-3",
-        "11984-2",
         "11979-2",
     ]
-    first, _, median, z_score = groups[2].ContentSequence
+    first, _, median, z_score = groups[0].ContentSequence
     assert (number(median), code(z_score)) == (
         pytest.approx(float(row["hc_mm"]), abs=0.06),
         "125013",

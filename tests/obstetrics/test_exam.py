@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fetometry import obstetrics as ob
+from fetometry.biometry.measurements import Origin
+from fetometry.obstetrics.consensus import Size
 from fetometry.obstetrics.dates import Dates
-from fetometry.obstetrics.exam import summarise
+from fetometry.obstetrics.summary import summarise
 from fetometry.scans.scan import Header
 from tests.helpers import record_of
 
@@ -24,20 +26,20 @@ def exam_of(hc=(174, 175, 176), ac=(148, 150, 153), fl=(32, 32.5, 33)):
 
 def test_a_full_exam_uses_medians_and_the_converted_bpd():
     exam = summarise(exam_of(), dates=TWENTY_WEEKS)
-    inner = ob.bpd_outer_to_inner(exam.biometry["BPD"].value_mm)
+    inner = ob.bpd_outer_to_inner(exam.sizes["BPD"].value_mm)
     assert exam.ages == (
         ob.hadlock_age(bpd_outer_inner_mm=inner, hc_mm=175, ac_mm=150, fl_mm=32.5),
         ob.intergrowth_age(hc_mm=175, fl_mm=32.5),
     )
-    assert exam.weight_g == ob.hadlock_weight_g(hc_mm=175, ac_mm=150, fl_mm=32.5)
+    assert exam.weight.grams == ob.hadlock_weight_g(hc_mm=175, ac_mm=150, fl_mm=32.5)
     assert exam.ranks["EFW"].chart.name == "INTERGROWTH-21st 2020"
-    assert (exam.age_by_dates_days, exam.redating, exam.reasons) == (140, None, ())
+    assert (exam.age_by_dates_days, exam.redating, exam.notes) == (140, None, ())
 
 
 def test_hadlock_charts_get_their_own_weight_formula_and_bpd():
     exam = summarise(exam_of(), dates=TWENTY_WEEKS, chart_set="hadlock")
-    assert exam.weight_formula == "Hadlock 1985 (BPD, HC, AC, FL)"
-    assert exam.ranks["BPD"].value == ob.bpd_outer_to_inner(exam.biometry["BPD"].value_mm)
+    assert exam.weight.method == "Hadlock 1985 (BPD, HC, AC, FL)"
+    assert exam.ranks["BPD"].value == ob.bpd_outer_to_inner(exam.sizes["BPD"].value_mm)
 
 
 @given(
@@ -49,12 +51,12 @@ def test_one_wrong_measurement_changes_nothing(measure, factor):
     planted = record_of(name, mm * factor, 9)
     exam = summarise([planted, *exam_of()])
     assert exam.ages == summarise(exam_of()).ages
-    assert exam.biometry[name].left_out == ((planted, "outlier"),)
+    assert exam.sizes[name].left_out == ((planted, "outlier"),)
 
 
 def test_duplicates_count_once():
     copies = [record_of("HC", 200, 9, digest=f"saved again {n}") for n in range(4)]
-    assert summarise(exam_of() + copies).biometry["HC"].value_mm == 175
+    assert summarise(exam_of() + copies).sizes["HC"].value_mm == 175
 
 
 @pytest.mark.parametrize(
@@ -69,33 +71,33 @@ def test_duplicates_count_once():
 )
 def test_everything_is_shown_but_no_age_or_weight(records, why):
     exam = summarise(records, dates=TWENTY_WEEKS)
-    assert (exam.ages, exam.weight_g, exam.ranks) == ((), None, {})
-    assert why in exam.reasons[0]
-    assert "FL" in exam.biometry
+    assert (exam.ages, exam.weight, exam.ranks) == ((), None, {})
+    assert why in exam.notes[0].sentence
+    assert "FL" in exam.sizes
 
 
 def test_the_femur_is_the_longest_group_even_if_outnumbered():
-    assert summarise(exam_of(fl=(28, 28.2, 28.5, 32, 33))).biometry["FL"].value_mm == 32.5
+    assert summarise(exam_of(fl=(28, 28.2, 28.5, 32, 33))).sizes["FL"].value_mm == 32.5
 
 
 def test_two_femurs_beat_seven_shorter_bones():
     shorter = (27.5, 27.8, 28, 28.2, 29, 29.3, 29.5)
-    assert summarise(exam_of(fl=(*shorter, 32.5, 33))).biometry["FL"].value_mm == 32.75
+    assert summarise(exam_of(fl=(*shorter, 32.5, 33))).sizes["FL"].value_mm == 32.75
 
 
 def test_a_femur_far_from_the_head_waits_for_review():
     records = exam_of(fl=(24,))
     exam = summarise(records)
-    assert (exam.biometry["FL"].value_mm, exam.weight_g) == (24, None)
-    assert exam.biometry["FL"].flag
+    assert (exam.sizes["FL"].value_mm, exam.weight) == (24, None)
+    assert exam.sizes["FL"].in_doubt
     assert exam.ages[0].method == "Hadlock 1984 (BPD, HC, AC)"
     reviewed = summarise([*records[:-1], replace(records[-1], review="accepted")])
-    assert reviewed.weight_g == ob.hadlock_weight_g(hc_mm=175, ac_mm=150, fl_mm=24)
+    assert reviewed.weight.grams == ob.hadlock_weight_g(hc_mm=175, ac_mm=150, fl_mm=24)
 
 
 def test_a_reviewed_image_takes_the_place_of_unreviewed_ones():
     assert (
-        summarise([*exam_of(), record_of("HC", 160, 9, review="corrected")]).biometry["HC"].value_mm
+        summarise([*exam_of(), record_of("HC", 160, 9, review="corrected")]).sizes["HC"].value_mm
         == 160
     )
 
@@ -109,7 +111,7 @@ def test_centiles_need_dates_from_outside_and_the_day_of_the_scan():
         exam = summarise(exam_of(), dates=dates)
         assert exam.ages
         assert not exam.ranks
-        assert exam.reasons
+        assert exam.notes
     header = Header(scan_date="2026-05-21", lmp="2026-01-01")
     assert (
         summarise([replace(record, header=header) for record in exam_of()]).age_by_dates_days == 140
@@ -123,7 +125,11 @@ def test_redating_is_suggested_and_not_applied():
     assert exam.ranks["HC"].centile > 99
 
 
+def crl(mm):
+    return [Size("CRL", mm, Origin.USER)]
+
+
 def test_a_supplied_crl_dates_the_exam():
-    assert summarise([], crl_mm=60).ages[0] == ob.intergrowth_crl_age(60)
-    assert "stops at 84" in " ".join(summarise([], crl_mm=90).reasons)
-    assert not summarise(exam_of(), crl_mm=30).ages
+    assert summarise([], given=crl(60)).ages[0] == ob.intergrowth_crl_age(60)
+    assert summarise([], given=crl(90)).notes[-2].code == "crl-too-long"
+    assert not summarise(exam_of(), given=crl(30)).ages

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fetometry import obstetrics as ob
-from fetometry.geometry import Ellipse
+from fetometry.anatomy.calipers import Ellipse
 from fetometry.obstetrics.weight import HADLOCK_1985
 
 FIVE = (3, 10, 50, 90, 97)
@@ -123,7 +123,7 @@ def test_hadlock_sizes(name, means, sd):
 
 def test_the_two_diameter_shortcut_falls_short_of_the_ellipse():
     shortfalls = [
-        1 - np.pi * (1 + r) / Ellipse(np.zeros(2), np.diag([1, r])).perimeter for r in (0.85, 0.70)
+        1 - np.pi * (1 + r) / Ellipse(np.zeros(2), np.diag([1, r])).length for r in (0.85, 0.70)
     ]
     assert shortfalls == pytest.approx([0.002, 0.008], abs=0.0005)
 

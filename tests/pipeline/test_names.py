@@ -1,11 +1,10 @@
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fetometry.errors import UsageError
-from fetometry.pipeline.inputs import Input
-from fetometry.pipeline.names import claim_names
+from fetometry.pipeline.inputs import find_inputs
+from fetometry.pipeline.output_names import OutputNames
 from fetometry.pipeline.pairing import pair_with_masks
+from fetometry.store.store import Store
 
 NAMES = ["a", "a.png", "A.PNG", "a.jpg", "a.png.png", "a.png~2", "x/a.png", "1.2.3", "1.2.4"]
 
@@ -14,29 +13,27 @@ def touch(folder, *names):
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).touch()
-    return [Input(name, str(folder / name), name) for name in names]
+    return find_inputs([folder / name for name in names])
 
 
-@given(names=st.lists(st.sampled_from(NAMES), unique=True))
+def claim(inputs, store):
+    names = OutputNames(inputs, store, [])
+    return [names.of(item).stem for item in inputs]
+
+
+@given(names=st.lists(st.sampled_from(NAMES), unique=True, min_size=1))
 def test_no_two_inputs_share_an_output(tmp_path_factory, names):
     folder = tmp_path_factory.mktemp("names")
     inputs = touch(folder, *names)
-    claimed = claim_names(inputs, folder / "out", [])
-    assert len({name.stem.casefold() for name in claimed}) == len(names)
-    assert claim_names(inputs, folder / "out", []) == claimed
+    with Store(folder / "out") as store:
+        claimed = claim(inputs, store)
+        assert len({stem.casefold() for stem in claimed}) == len(names)
+        assert claim(inputs, store) == claimed
 
 
-def test_a_later_run_keeps_clear_of_an_earlier_ones_outputs(tmp_path):
-    stems = [
-        claim_names(touch(tmp_path / exam, "a.png"), tmp_path / "out", [])[0].stem for exam in "xyx"
-    ]
+def test_a_later_run_keeps_clear_of_an_earlier_ones_outputs(tmp_path, store):
+    stems = [claim(touch(tmp_path / exam, "a.png"), store)[0] for exam in "xyx"]
     assert stems == ["a", "a.png", "a"]
-
-
-def test_masks_that_were_there_before_are_never_overwritten(tmp_path):
-    touch(tmp_path, "masks/a.png")
-    with pytest.raises(UsageError, match="would be lost"):
-        claim_names(touch(tmp_path / "images", "a.jpg"), tmp_path, ["masks"])
 
 
 def test_pairing_by_name_folder_and_frame(tmp_path):

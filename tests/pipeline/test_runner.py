@@ -14,13 +14,14 @@ def fragile(number):
     return 100 // (number - 30)
 
 
-def test_only_the_items_that_crash_are_lost():
-    results = list(run(fragile, range(100), Workers(2), crashed=lambda number, _: "crashed"))
-    assert results == [
-        "crashed" if number in (7, 8, 30, 70) else fragile(number) for number in range(100)
-    ]
+def test_only_the_items_that_fail_are_lost_and_a_bug_is_no_crash():
+    results = dict(run(fragile, iter(range(100)), 100, Workers(2)))
+    assert list(results) == list(range(100))
+    faults = {number: results.pop(number).reason for number in (7, 8, 30, 70)}
+    assert faults == {7: "crashed", 8: "crashed", 30: "bug", 70: "crashed"}
+    assert results == {number: fragile(number) for number in results}
 
 
 def test_a_full_disk_stops_the_run():
     with pytest.raises(OSError, match="No space"):
-        list(run(fragile, range(190, 210), Workers(2), crashed=lambda number, _: "crashed"))
+        list(run(fragile, range(190, 210), 20, Workers(2)))

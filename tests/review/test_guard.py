@@ -39,4 +39,4 @@ def test_only_its_own_page_with_the_token_gets_in(serve, exam, tmp_path):
         assert ask(f"/{token}/{path}")[0] in (400, 404)
     for body in ("{", "{}", "[1]"):
         assert ask(f"/{token}/api/scans/0/0/decision", body)[0] == 400
-    assert not (tmp_path / "out/decisions.jsonl").exists()
+    assert not any(row["review"] for row in json.loads(ask(f"/{token}/api/changes/0")[1])["rows"])

@@ -123,7 +123,7 @@ def test_every_form_gives_the_hc_of_the_plain_image(tmp_path, head, form):
         800 * (form == "split"),
         0,
     )
-    assert np.mean(found.calipers, 0) == pytest.approx(centre, abs=3)
+    assert found.calipers["head"].centre == pytest.approx(centre, abs=3)
 
 
 REAL_SCALES = {

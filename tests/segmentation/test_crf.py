@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
-from fetometry.segmentation.crf import Field, probability
+from fetometry.networks.maps import probability
+from fetometry.segmentation.crf import Field
 from fetometry.segmentation.likelihood import learn_h, log_likelihood
 from fetometry.segmentation.partition import grid_of
 
@@ -14,7 +15,7 @@ seeds = st.integers(0, 10_000)
 
 
 def random_field(rng, shape=(3, 4)):
-    edges = grid_of(shape, (1, 1)).edges
+    edges = grid_of(shape, 1).edges
     return Field(rng.normal(0, 1.5, np.prod(shape)), edges, rng.uniform(0, 2, len(edges)))
 
 
@@ -47,7 +48,7 @@ def test_marginals_on_a_loopy_graph_come_close(seed):
 
 
 def test_the_tree_drops_the_edge_between_the_least_alike():
-    square = Field(np.zeros(4), grid_of((2, 2), (1, 1)).edges, np.array([0.0, 5.0, 0.0, 1.0]))
+    square = Field(np.zeros(4), grid_of((2, 2), 1).edges, np.array([0.0, 5.0, 0.0, 1.0]))
     assert sorted(square.spanning_tree().distances) == [0, 0, 1]
 
 

@@ -1,5 +1,5 @@
-import json
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -34,11 +34,18 @@ def test_a_file_that_is_no_model_is_refused(tmp_path, content):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"version": 2}, "newer"), ({"encoder": "abc"}, "needs encoder abc")]
+    ("key", "value", "message"),
+    [
+        ("version", "3", "newer"),
+        ("encoder", '"abc"', "needs encoder abc"),
+        ("encoder", '"../weights"', "needs encoder"),
+        ("working_side_px", "400000", "not a whole"),
+        ("cell", "4.5", "not a whole"),
+    ],
 )
-def test_a_model_from_elsewhere_says_what_it_needs(tmp_path, learned_model, change, message):
+def test_a_model_from_elsewhere_says_what_it_needs(tmp_path, learned_model, key, value, message):
     path = tmp_path / "a.model"
     fetometry.save_model(learned_model, path)
-    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    path.write_text(re.sub(f'"{key}": [^,]+', f'"{key}": {value}', path.read_text()))
     with pytest.raises(fetometry.FetometryError, match=message):
         fetometry.load_model(path)

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fetometry.segmentation.fcm import fuzzy_centres, memberships
-from fetometry.segmentation.partition import FCM_CRUMB, PARTITIONS
+from fetometry.segmentation.partition import PARTITIONS
+from fetometry.segmentation.settings import FCM_CRUMB, Settings
 
 
 @pytest.mark.parametrize("name", PARTITIONS)
@@ -15,7 +16,7 @@ def test_regions_are_connected_and_edges_join_those_that_touch(name, rows, colum
     texture = np.random.default_rng(rows).normal(size=(rows, columns, 3)).astype(np.float32) * (
         not flat
     )
-    regions = PARTITIONS[name](texture)
+    regions = PARTITIONS[name](texture, Settings())
     labels = regions.labels
     for label in range(len(regions)):
         assert cv2.connectedComponents((labels == label).view(np.uint8), connectivity=4)[0] == 2
@@ -33,7 +34,10 @@ def test_the_hybrid_is_as_fine_as_the_grid_but_follows_texture():
     y, x = np.indices((80, 80))
     disc = np.hypot(x - 41, y - 38) < 25
     texture = np.dstack([disc] * 3).astype(np.float32)
-    grid, hybrid = PARTITIONS["grid"](texture), PARTITIONS["hybrid"](texture)
+    grid, hybrid = (
+        PARTITIONS["grid"](texture, Settings()),
+        PARTITIONS["hybrid"](texture, Settings()),
+    )
 
     def misplaced(regions):
         return ((regions.mean(disc) > 0.5)[regions.labels] != disc).sum()

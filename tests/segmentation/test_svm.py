@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from fetometry.segmentation.crf import probability
+from fetometry.networks.maps import probability
 from fetometry.segmentation.svm import Svm, fit_tau
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import fetometry
-from fetometry.segmentation import encoder
+from fetometry.networks import encoder
 from fetometry.segmentation.scores import dice
 from tests.helpers import simulated
 

@@ -2,104 +2,119 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from fetometry.biometry.record import Declined
-from fetometry.geometry import resizing, transform
-from fetometry.segmentation.crf import probability
-from fetometry.segmentation.outline import largest_piece
+from fetometry.anatomy.calipers import Line
+from fetometry.errors import Declined
+from fetometry.geometry import resizing
+from fetometry.networks.maps import largest_piece, probability
+from fetometry.reasons import Reason
 
+# The maps are enlarged by this much, and the distances below are in their enlarged cells.
 ZOOM = 2
-MAX_ENDS, MIN_END_CHANCE, MIN_LENGTH_CELLS = 6, 0.03, 4
-RIVAL_SCORE, RIVAL_LENGTH = 0.5, 0.1
+MIN_LENGTH = 8
+JUST_PAST_AN_END = np.array([5, 6, 8])
+WELL_PAST_AN_END = np.arange(8, 30, 2)
+MAX_ENDS = 6
+MIN_END_CHANCE = 0.03
+# Another pair of ends contests the best when it has this share of its score, and another length.
+RIVAL_SCORE = 0.5
+RIVAL_LENGTH = 0.1
+MIN_MASK_CELLS = 16
 MIN_ELONGATION = 2.5
-NO_BONE = "No bone with two clear ends was found; show the whole shaft, square to the beam."
 
 
 @dataclass(frozen=True)
 class BoneFit:
     """`score` nears 1 for clear ends joined by bone. `contested`: other ends would fit as well."""
 
-    ends: np.ndarray
+    line: Line
     score: float
     contested: bool = False
 
-    @property
-    def length(self) -> float:
-        return float(np.hypot(*(self.ends[1] - self.ends[0])))
+
+class _End(NamedTuple):
+    point: np.ndarray
+    chance: float
 
 
 def fit_bone(shaft_log_odds: np.ndarray, end_log_odds: np.ndarray) -> BoneFit:
     """The pair of end points that an unbroken shaft joins, and that it does not run past."""
-    shaft, ends = (
-        probability(cv2.resize(map_, None, fx=ZOOM, fy=ZOOM))
-        for map_ in (shaft_log_odds, end_log_odds)
-    )
-    shaft = cv2.dilate(shaft, np.ones((3, 3), np.uint8))
-    to_cells = resizing(1 / ZOOM, 1 / ZOOM)
+    shaft = cv2.dilate(_enlarged(shaft_log_odds), np.ones((3, 3), np.uint8))
     fits = []
-    for (first, first_chance), (second, second_chance) in combinations(_peaks(ends), 2):
-        length = np.hypot(*(second - first))
-        if length > MIN_LENGTH_CELLS * ZOOM:
-            past = np.array([5, 6, 8]) / length
-            along, beyond = (
-                _sample(shaft, first + np.outer(places, second - first))
-                for places in (np.linspace(0.08, 0.92, 20), np.concatenate([-past, 1 + past]))
-            )
-            score = (
-                np.sqrt(first_chance * second_chance)
-                * along.mean() ** 2
-                * (1 - beyond.reshape(2, 3).mean(1).max())
-            )
-            fits.append(BoneFit(transform(np.array([first, second]), to_cells), float(score)))
+    for first, second in combinations(_peaks(_enlarged(end_log_odds)), 2):
+        line = Line(np.array([first.point, second.point]))
+        if line.length > MIN_LENGTH:
+            clarity = np.sqrt(first.chance * second.chance)
+            fits.append(BoneFit(line, float(clarity * _support(shaft, line))))
     if not fits:
-        raise Declined(NO_BONE)
+        raise Declined(Reason.NO_BONE)
     best = max(fits, key=lambda fit: fit.score)
+    contested = any(_contests(fit, best) for fit in fits) or _resumes(shaft, best.line)
+    return BoneFit(best.line.moved(resizing(1 / ZOOM, 1 / ZOOM)), best.score, contested)
+
+
+def _enlarged(log_odds: np.ndarray) -> np.ndarray:
+    return probability(cv2.resize(log_odds, None, fx=ZOOM, fy=ZOOM))
+
+
+def _support(shaft: np.ndarray, line: Line) -> float:
+    """Near 1 where the shaft fills the line, and stops at both of its ends."""
+    along = _sample(shaft, line.enlarged(0.84).outline(20)).mean()
+    beyond = max(_sample(shaft, path).mean() for path in _past_the_ends(line, JUST_PAST_AN_END))
+    return float(along**2 * (1 - beyond))
+
+
+def _contests(rival: BoneFit, best: BoneFit) -> bool:
+    if rival.score <= RIVAL_SCORE * best.score:
+        return False
+    length_ratio = rival.line.length / best.line.length
+    shares_an_end = bool((rival.line.points[:, None] == best.line.points).all(2).any())
     # A shorter bone elsewhere is no threat: the femur is the longest, and the other leg's may be cut short.
-    contested = any(
-        fit.score > RIVAL_SCORE * best.score
-        and abs(fit.length / best.length - 1) > RIVAL_LENGTH
-        and (fit.length > best.length or (fit.ends[:, None] == best.ends).all(2).any())
-        for fit in fits
-    )
-    return BoneFit(best.ends, best.score, contested or _resumes(shaft, best))
+    return abs(length_ratio - 1) > RIVAL_LENGTH and (length_ratio > 1 or shares_an_end)
 
 
-def _resumes(shaft: np.ndarray, fit: BoneFit) -> bool:
+def _resumes(shaft: np.ndarray, line: Line) -> bool:
     """Whether bone goes on in line past a gap, as it does where a shadow crosses the shaft."""
-    first, second = transform(fit.ends, resizing(ZOOM, ZOOM))
-    steps = np.outer(np.arange(8, 30, 2), (second - first) / (ZOOM * fit.length))
-    return any((_sample(shaft, path) > 0.5).sum() > 3 for path in (first - steps, second + steps))
+    paths = _past_the_ends(line, WELL_PAST_AN_END)
+    return any((_sample(shaft, path) > 0.5).sum() > 3 for path in paths)
 
 
-def fit_bone_to_mask(log_odds: np.ndarray) -> np.ndarray:
+def _past_the_ends(line: Line, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    first, second = line.points
+    steps = np.outer(distances, (second - first) / line.length)
+    return first - steps, second + steps
+
+
+def fit_bone_to_mask(log_odds: np.ndarray) -> Line:
     """The ends of the largest patch along its long axis, for a model with no map of ends."""
     piece, rival = largest_piece(log_odds)
     points = np.argwhere(piece)[:, ::-1].astype(float)
-    if len(points) < MIN_LENGTH_CELLS**2:
-        raise Declined(NO_BONE)
+    if len(points) < MIN_MASK_CELLS:
+        raise Declined(Reason.NO_BONE)
     variances, axes = np.linalg.eigh(np.cov(points.T))
     if rival > RIVAL_SCORE or variances[1] < MIN_ELONGATION**2 * variances[0]:
-        raise Declined("The mask is not one long bone; check the outline, or train on more images.")
-    along = (points - points.mean(0)) @ axes[:, 1]
-    return np.asarray(points.mean(0) + np.outer([along.min() - 0.5, along.max() + 0.5], axes[:, 1]))
+        raise Declined(Reason.MASK_NO_BONE)
+    centre = points.mean(0)
+    along = (points - centre) @ axes[:, 1]
+    return Line(centre + np.outer([along.min() - 0.5, along.max() + 0.5], axes[:, 1]))
 
 
-def _peaks(chances: np.ndarray) -> list[tuple[np.ndarray, float]]:
+def _peaks(chances: np.ndarray) -> list[_End]:
     """The highest local maxima, each placed at the centre of mass around it."""
-    tops = np.argwhere(
-        (chances == cv2.dilate(chances, np.ones((7, 7), np.uint8))) & (chances > MIN_END_CHANCE)
-    )
+    is_highest = chances == cv2.dilate(chances, np.ones((7, 7), np.uint8))
+    tops = np.argwhere(is_highest & (chances > MIN_END_CHANCE)).tolist()
     peaks = []
-    for y, x in sorted(tops.tolist(), key=lambda top: -chances[tuple(top)])[:MAX_ENDS]:
-        y0, x0 = max(y - 4, 0), max(x - 4, 0)
-        moments = cv2.moments(np.maximum(chances[y0 : y + 5, x0 : x + 5] - 0.25 * chances[y, x], 0))
-        centre = np.array(
-            [x0 + moments["m10"] / moments["m00"], y0 + moments["m01"] / moments["m00"]]
-        )
-        peaks.append((centre, float(chances[y, x])))
+    for y, x in sorted(tops, key=lambda top: -chances[tuple(top)])[:MAX_ENDS]:
+        top = max(y - 4, 0)
+        left = max(x - 4, 0)
+        summit = np.maximum(chances[top : y + 5, left : x + 5] - 0.25 * chances[y, x], 0)
+        moments = cv2.moments(summit)
+        offset = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+        peaks.append(_End(offset + (left, top), float(chances[y, x])))
     return peaks
 
 

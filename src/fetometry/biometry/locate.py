@@ -1,93 +1,96 @@
 """Placing the calipers from the network's looks, with a closer look wherever there is doubt."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import hypot
 from statistics import fmean
 
 import numpy as np
 
-from fetometry.biometry.bone import NO_BONE, BoneFit, fit_bone
-from fetometry.biometry.record import Declined
-from fetometry.geometry import Ellipse, transform
-from fetometry.segmentation.outline import OutlineFit
-from fetometry.segmentation.reading import STRIDE, Look, Reading
+from fetometry.anatomy.calipers import Calipers, Ellipse, Line
+from fetometry.anatomy.catalogue import ABDOMEN, FEMUR, HEAD, Structure
+from fetometry.biometry.bone import BoneFit, fit_bone
+from fetometry.errors import Declined
+from fetometry.networks.looks import Looks
+from fetometry.networks.maps import OutlineFit
+from fetometry.networks.network import Look
+from fetometry.reasons import Reason
 
-CLEAR_HEAD_DOUBT, UNCLEAR_HEAD_DOUBT = 0.027, 0.04
 MAX_RIVAL_AREA = 0.3
-MIN_BONE_SCORE, MAX_BONE_DISAGREEMENT = 0.2, 0.12
+MIN_BONE_SCORE = 0.2
+MAX_BONE_DISAGREEMENT = 0.12
+BONE_LOOKS = 4
+MIN_AGREEING_LOOKS = 3
 
 
 @dataclass(frozen=True)
 class Placement:
     """Calipers in the picture's pixels. `doubt` grows with the likely relative error."""
 
-    points: np.ndarray
+    calipers: Calipers
     doubt: float
     misfit: float = 0.0
 
 
-def locate(reading: Reading, view: str, *, always_closer: bool = False) -> Placement:
-    if view == "femur":
-        return _locate_bone(reading)
-    return _locate_ellipse(reading, view, always_closer or view != "head")
+def locate_head(looks: Looks) -> Placement:
+    limits = looks.network.limits
+    first = usable(looks.whole.plain.outline(HEAD.name))
+    doubt = _doubt([first])
+    if doubt > limits.unclear_head_doubt:
+        return locate_section(looks, HEAD.name)
+    if doubt > limits.clear_head_doubt:
+        return _combined([first, usable(looks.close_up(HEAD.name).mirrored.outline(HEAD.name))])
+    return _combined([first])
 
 
-def _locate_ellipse(reading: Reading, view: str, always_closer: bool) -> Placement:
-    fits = [usable(reading.whole.plain.outline(view))]
-    doubt = _doubt(fits)
-    if always_closer or doubt > UNCLEAR_HEAD_DOUBT:
-        fits += [
-            usable(look.outline(view))
-            for look in (reading.whole.mirrored, *reading.close_up(view).both())
-        ]
-    elif doubt > CLEAR_HEAD_DOUBT:
-        fits.append(usable(reading.close_up(view).mirrored.outline(view)))
-    ellipse = Ellipse.mean([fit.ellipse for fit in fits]) if len(fits) > 1 else fits[0].ellipse
-    return Placement(ellipse.axis_ends(), _doubt(fits), fmean(fit.misfit for fit in fits))
+def locate_section(looks: Looks, name: str) -> Placement:
+    """The mean ellipse of four looks: the whole and a close-up, each plain and mirrored."""
+    four = looks.whole.both() + looks.close_up(name).both()
+    return _combined([usable(look.outline(name)) for look in four])
 
 
 def usable(fit: OutlineFit | None) -> OutlineFit:
     if fit is None:
-        raise Declined("No closed outline was found; freeze a frame that shows the whole section.")
+        raise Declined(Reason.NO_OUTLINE)
     if fit.rival > MAX_RIVAL_AREA:
-        raise Declined(
-            "There are two structures in the picture; crop it, or export each on its own."
-        )
+        raise Declined(Reason.TWO_STRUCTURES)
     return fit
 
 
+def _combined(fits: list[OutlineFit]) -> Placement:
+    ellipse = Ellipse.mean([fit.ellipse for fit in fits]) if len(fits) > 1 else fits[0].ellipse
+    return Placement(ellipse, _doubt(fits), fmean(fit.misfit for fit in fits))
+
+
 def _doubt(fits: list[OutlineFit]) -> float:
-    disagreement = np.log([fit.ellipse.perimeter for fit in fits]).std() if len(fits) > 1 else 0.0
-    return hypot(fmean(hypot(fit.softness, fit.misfit) for fit in fits), disagreement)
+    own = fmean(hypot(fit.softness, fit.misfit) for fit in fits)
+    return hypot(own, _disagreement([fit.ellipse for fit in fits]))
 
 
-def _locate_bone(reading: Reading) -> Placement:
-    fits = _bones(reading.whole.both())
+def _disagreement(calipers: list[Ellipse] | list[Line]) -> float:
+    return float(np.log([each.length for each in calipers]).std()) if len(calipers) > 1 else 0.0
+
+
+def locate_femur(looks: Looks) -> Placement:
+    """The ends that most of four looks agree on."""
+    fits = _bones(looks.whole.both())
     if not fits:
-        raise Declined(NO_BONE)
-    lead = max(fits, key=lambda fit: fit.score)
-    size = np.hypot(*np.diff(transform(lead.ends, reading.whole.canvas.placement), axis=0)[0])
-    fits += _bones(reading.around(lead.ends.mean(0), size).both())
-    lead = max(fits, key=lambda fit: fit.score)
-    pairs = [
-        min(fit.ends, fit.ends[::-1], key=lambda ends: float(np.abs(ends - lead.ends).sum()))
-        for fit in fits
-    ]
-    gaps = np.array([np.hypot(*(ends - lead.ends).T).max() for ends in pairs]) / lead.length
-    scores = np.array([fit.score for fit in fits])
-    same = gaps < MAX_BONE_DISAGREEMENT
-    score = scores[same].sum() / 4
-    if same.sum() < 3 or sum(fit.contested for fit in fits) > 1:
-        raise Declined(
-            "More than one bright line could be the femur; show one thigh, with both ends of the bone clear."
-        )
+        raise Declined(Reason.NO_BONE)
+    first_guess = _clearest(fits).line
+    size_on_canvas = first_guess.moved(looks.whole.canvas.placement).length
+    fits += _bones(looks.around(first_guess.centre, size_on_canvas).both())
+    lead = _clearest(fits).line
+    aligned = [replace(fit, line=_turned_like(fit.line, lead)) for fit in fits]
+    agreeing = [fit for fit in aligned if _gap(fit.line, lead) < MAX_BONE_DISAGREEMENT]
+    if len(agreeing) < MIN_AGREEING_LOOKS or sum(fit.contested for fit in fits) > 1:
+        raise Declined(Reason.TWO_BONES)
+    scores = [fit.score for fit in agreeing]
+    score = sum(scores) / BONE_LOOKS
     if score < MIN_BONE_SCORE:
-        raise Declined(NO_BONE)
-    disagreement = np.log(
-        [fit.length for fit, agrees in zip(fits, same, strict=True) if agrees]
-    ).std()
-    ends = np.average(np.array(pairs)[same], 0, scores[same])
-    return Placement(ends, float(np.hypot(disagreement, 0.01 / score)))
+        raise Declined(Reason.NO_BONE)
+    ends = np.average([fit.line.points for fit in agreeing], 0, scores)
+    doubt = hypot(_disagreement([fit.line for fit in agreeing]), 0.01 / score)
+    return Placement(Line(ends), doubt)
 
 
 def _bones(looks: list[Look]) -> list[BoneFit]:
@@ -97,5 +100,28 @@ def _bones(looks: list[Look]) -> list[BoneFit]:
             fit = fit_bone(look.maps["femur"], look.maps["femur_ends"])
         except Declined:
             continue
-        fits.append(replace(fit, ends=transform(fit.ends, look.canvas.to_picture(STRIDE))))
+        fits.append(replace(fit, line=fit.line.moved(look.to_picture)))
     return fits
+
+
+def _clearest(fits: list[BoneFit]) -> BoneFit:
+    return max(fits, key=lambda fit: fit.score)
+
+
+def _turned_like(line: Line, lead: Line) -> Line:
+    either_way = line, Line(line.points[::-1])
+    return min(either_way, key=lambda each: float(np.abs(each.points - lead.points).sum()))
+
+
+def _gap(line: Line, lead: Line) -> float:
+    """How far apart the worse pair of ends lie, in lengths of `lead`."""
+    return float(np.hypot(*(line.points - lead.points).T).max()) / lead.length
+
+
+# The structures that are found without help. A view has at most one.
+LOCATORS: dict[Structure, Callable[[Looks], Placement]] = {
+    HEAD: locate_head,
+    ABDOMEN: lambda looks: locate_section(looks, ABDOMEN.name),
+    FEMUR: locate_femur,
+}
+LOCATED_IN = {structure.view: structure for structure in LOCATORS}

@@ -1,71 +1,46 @@
 """The result for one image, cine loop or split-screen panel."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any
 
+from fetometry.anatomy.calipers import Calipers, Points
+from fetometry.anatomy.catalogue import MEASURES, STRUCTURES
+from fetometry.anatomy.views import View
+from fetometry.biometry.measurements import Measurement, Origin
+from fetometry.reasons import Reason
 from fetometry.scans.scan import NO_SCALE, Header, Scale
 
-Status = Literal["measured", "declined", "failed"]
-MEASURES = {
-    "head": ("HC", "BPD", "OFD"),
-    "abdomen": ("AC",),
-    "femur": ("FL",),
-    "sagittal": ("CRL",),
-}
-ALL_MEASURES = tuple(name for names in MEASURES.values() for name in names)
-VIEWS = (*MEASURES, "other")
 
-Points = tuple[tuple[float, float], ...]
+class Status(StrEnum):
+    MEASURED = "measured"
+    DECLINED = "declined"
+    FAILED = "failed"
 
 
-def as_points(pairs: Iterable[Iterable[float]]) -> Points:
-    return tuple((float(x), float(y)) for x, y in pairs)
-
-
-class Declined(Exception):
-    """The picture was read but cannot be measured with confidence. The message says why."""
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """`low` and `high` bound a 95% interval, where there is one.
-
-    `points` are caliper ends as (x, y) pixel centres in the frame, with (0, 0) at the top left:
-    two for a length, and for an ellipse those of the major axis and then of the minor.
-    """
-
-    value: float
-    low: float | None
-    high: float | None
-    unit: Literal["mm", "px"]
-    points: Points
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Measurement":
-        return cls(
-            stored["value"],
-            stored["low"],
-            stored["high"],
-            stored["unit"],
-            as_points(stored["points"]),
-        )
+class Verdict(StrEnum):
+    ACCEPTED = "accepted"
+    CORRECTED = "corrected"
+    REJECTED = "rejected"
 
 
 @dataclass(frozen=True)
 class Record:
     """`aspect` is a pixel's height over its width, and `digest` identifies the panel's pixels.
 
-    A reviewer's decision sets `review`, and moves the program's own values to `automatic`.
+    `network` is the ID of the weights that judged it. A reviewer's decision sets `review`, and
+    moves the program's own values to `automatic`.
     """
 
     file: str | None = None
     frame: int = 0
     panel: int = 0
-    status: Status = "failed"
+    status: Status = Status.FAILED
     reason: str | None = None
-    view: str | None = None
+    reason_code: Reason | None = None
+    view: View | None = None
     model: str = "bundled"
+    network: str | None = None
     scale: Scale = NO_SCALE
     measurements: dict[str, Measurement] = field(default_factory=dict)
     aspect: float = 1.0
@@ -73,45 +48,76 @@ class Record:
     header: Header = field(default_factory=Header)
     image_code: str | None = None
     exam_code: str | None = None
-    review: Literal["accepted", "corrected", "rejected"] | None = None
+    review: Verdict | None = None
     automatic: dict[str, Measurement] | None = None
 
     @property
-    def calipers(self) -> Points:
-        """The ellipse or line that all of this record's values come from."""
-        return next((measurement.points for measurement in self.measurements.values()), ())
+    def points(self) -> dict[str, Points]:
+        """By structure, the caliper ends that its values come from."""
+        points: dict[str, Points] = {}
+        for name, measurement in self.measurements.items():
+            points.setdefault(MEASURES[name].structure.name, measurement.points)
+        return points
+
+    @property
+    def calipers(self) -> dict[str, Calipers]:
+        """The same, as shapes."""
+        return {
+            name: STRUCTURES[name].shape.from_points(points) for name, points in self.points.items()
+        }
 
     @property
     def relative_half_width(self) -> float:
         """Of the first value's interval, and 0 where there is none."""
         first = next(iter(self.measurements.values()), None)
-        return 0.0 if first is None or first.high is None else first.high / first.value - 1
+        return (first and first.relative_half_width) or 0.0
+
+    @property
+    def shows_ultrasound(self) -> bool:
+        return self.status != Status.FAILED and self.reason_code != Reason.NO_ULTRASOUND
+
+    def origin_of(self, name: str) -> Origin:
+        """Who placed the calipers of this measure. Those of the network alone have an interval."""
+        is_by_hand = self.review is not None and self.measurements[name].low is None
+        return Origin.REVIEWER if is_by_hand else Origin.AUTOMATIC
+
+    def declined(self, reason: Reason, **details: object) -> "Record":
+        return replace(
+            self,
+            status=Status.DECLINED,
+            reason=reason.sentence(**details),
+            reason_code=reason,
+            measurements={},
+        )
 
     def to_json(self) -> dict[str, Any]:
-        nested: dict[str, Any] = {
-            "scale": vars(self.scale),
-            "header": vars(self.header),
-            "measurements": {name: vars(value) for name, value in self.measurements.items()},
-            "automatic": None
-            if self.automatic is None
-            else {name: vars(value) for name, value in self.automatic.items()},
+        """What `--format jsonl` prints."""
+        return vars(self) | {
+            "scale": dict(vars(self.scale)),
+            "header": dict(vars(self.header)),
+            "measurements": _as_json(self.measurements),
+            "automatic": None if self.automatic is None else _as_json(self.automatic),
         }
-        return vars(self) | nested
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Record":
-        def measurements(key: str) -> dict[str, Measurement] | None:
-            return stored[key] and {
-                name: Measurement.from_json(value) for name, value in stored[key].items()
-            }
-
-        nested: dict[str, Any] = {
+        automatic = stored["automatic"]
+        typed: dict[str, Any] = {
+            "status": Status(stored["status"]),
+            "reason_code": stored["reason_code"] and Reason(stored["reason_code"]),
+            "view": stored["view"] and View(stored["view"]),
+            "review": stored["review"] and Verdict(stored["review"]),
             "scale": Scale.from_json(stored["scale"]),
             "header": Header(**stored["header"]),
-            "measurements": measurements("measurements"),
-            "automatic": measurements("automatic"),
+            "measurements": _from_json(stored["measurements"]),
+            "automatic": None if automatic is None else _from_json(automatic),
         }
-        return cls(
-            **{key: value for key, value in stored.items() if key in cls.__dataclass_fields__}
-            | nested
-        )
+        return cls(**stored | typed)
+
+
+def _as_json(measurements: dict[str, Measurement]) -> dict[str, Any]:
+    return {name: dict(vars(measurement)) for name, measurement in measurements.items()}
+
+
+def _from_json(stored: dict[str, Any]) -> dict[str, Measurement]:
+    return {name: Measurement.from_json(measurement) for name, measurement in stored.items()}

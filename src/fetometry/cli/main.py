@@ -1,23 +1,33 @@
 """The entry point: the commands, and errors as one sentence with an exit status."""
 
+import logging
 import os
+import signal
 import sys
 import warnings
 
 import click
 
 from fetometry import __version__
-from fetometry.cli.measuring import measure, review
-from fetometry.cli.reporting import report
-from fetometry.cli.segmenting import demo, evaluate, segment, sheet, train
+from fetometry.cli import options
+from fetometry.cli.biometry_commands import measure, report, review
+from fetometry.cli.mask_commands import demo, evaluate, segment, sheet, train
+from fetometry.cli.progress import MessageHandler
 from fetometry.errors import FetometryError, UsageError
+from fetometry.reasons import Reason
+
+logger = logging.getLogger("fetometry")
 
 
 @click.group(
-    commands=[demo, measure, report, review, segment, train, evaluate, sheet],
+    commands=[
+        options.verbose(command)
+        for command in (demo, measure, report, review, segment, train, evaluate, sheet)
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="fetometry %(version)s")
+@options.verbose
 def commands() -> None:
     """Find the fetus in 2D ultrasound and measure it. Research software, not a medical device.
 
@@ -30,14 +40,22 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     warnings.simplefilter("ignore")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    logger.addHandler(MessageHandler())
+    logger.propagate = False
+    # As an exception, being told to stop lets the tables be exported first.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         commands(prog_name="fetometry")
-    except (FetometryError, OSError) as error:
-        from fetometry.cli.progress import say
-
-        if isinstance(error, OSError):
-            place, cause = error.filename or "the results", error.strerror or error
-            say(f"Cannot write {place} ({cause}); mend that and run the command again.")
-        else:
-            say(str(error))
+    except Exception as error:
+        logger.debug("The traceback:", exc_info=error)
+        logger.error("%s", _explanation(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _explanation(error: Exception) -> str:
+    if isinstance(error, FetometryError):
+        return str(error)
+    if isinstance(error, OSError):
+        place = error.filename2 or error.filename or "the results"
+        return f"Cannot write {place} ({error.strerror or error}); mend that and run the command again."
+    return Reason.BUG.sentence(error=type(error).__name__)

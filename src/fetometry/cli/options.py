@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -62,7 +63,15 @@ def workers(command: Command) -> Command:
     return jobs(cluster(command))
 
 
-def as_given() -> dict[str, object]:
-    """The running command and its options, for the results folder's record."""
-    context = click.get_current_context()
-    return {"command": context.command.name} | context.params
+def verbose(command: Command) -> Command:
+    def show_tracebacks(context: click.Context, option: click.Parameter, is_on: bool) -> None:
+        if is_on:
+            logging.getLogger("fetometry").setLevel(logging.DEBUG)
+
+    return click.option(
+        "--verbose",
+        is_flag=True,
+        expose_value=False,
+        callback=show_tracebacks,
+        help="Show the traceback of whatever fails. It may hold paths.",
+    )(command)

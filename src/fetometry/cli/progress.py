@@ -1,81 +1,86 @@
 """Progress and messages on standard error, and results on standard output."""
 
+import logging
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
 
-from fetometry.biometry.record import Record
-from fetometry.export.table import printable
-from fetometry.pipeline.measuring import Outcome
+from fetometry.pipeline.observer import Observer
+from fetometry.text import printable
 
-TERMINAL_INTERVAL_S, LOG_INTERVAL_S = 0.1, 10.0
+TERMINAL_INTERVAL_S = 0.1
+LOG_INTERVAL_S = 10.0
+_ERASE_LINE = "\r\x1b[K"
+_FAILURES = "failed", "not reported"
+
+
+def _erase_progress() -> None:
+    if sys.stderr.isatty():
+        print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    _erase_progress()
+    print(message, file=sys.stderr, flush=True)
 
 
-class Progress:
+def make_way_for_a_result() -> None:
+    if sys.stdout.isatty():
+        _erase_progress()
+
+
+class MessageHandler(logging.Handler):
+    """Messages hold users' file names, so only a traceback keeps its line breaks."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = self.format(record)
+        lines = text.splitlines() if record.levelno == logging.DEBUG else [text]
+        say("\n".join(map(printable, lines)))
+
+
+class Progress(Observer):
     """Counts outcomes, and shows the time left: in place on a terminal, otherwise now and then."""
 
-    def __init__(self, total: int, *, passed_over: int = 0) -> None:
-        self.counts = Counter({"passed over": passed_over})
-        self._total, self._done, self._reused = total, 0, 0
-        self._started = self._shown = time.monotonic()
-        self._terminal, self._drawn = sys.stderr.isatty(), False
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._reused_note = ""
+        self._is_terminal = sys.stderr.isatty()
+        self.begin(0)
+
+    def begin(self, total: int, *, passed_over: int = 0) -> None:
+        self._counts["passed over"] += passed_over
+        self._total = total
+        self._done = 0
+        self._reused = 0
+        self._started = time.monotonic()
+        self._shown = self._started
 
     def advance(self, statuses: Iterable[str], *, reused: bool = False) -> None:
-        self.counts.update(statuses)
+        self._counts.update(statuses)
         self._done += 1
-        self._reused += reused
-        now = time.monotonic()
-        if (
-            now - self._shown > (TERMINAL_INTERVAL_S if self._terminal else LOG_INTERVAL_S)
-            and not reused
-        ):
-            left = (now - self._started) * (self._total - self._done) / (self._done - self._reused)
-            line = f"{self._done} of {self._total}, {timedelta(seconds=round(left))} left"
-            print(
-                f"\r\x1b[K{line}" if self._terminal else f"{line}\n",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
-            self._shown, self._drawn = now, self._terminal
+        if reused:
+            self._reused += 1
+            self._reused_note = f"; {self._reused} of {self._total} files were done already"
+            return
+        interval = TERMINAL_INTERVAL_S if self._is_terminal else LOG_INTERVAL_S
+        if time.monotonic() - self._shown > interval:
+            self._show()
 
-    def measured(self, outcome: Outcome, records: list[Record]) -> None:
-        for record in records:
-            if record.status == "failed":
-                self.message(f"{record.file}: {record.reason}")
-        self.advance(
-            [record.status for record in records] or ["passed over"], reused=outcome.reused
-        )
-
-    def result(self, line: str) -> None:
-        if self._drawn and sys.stdout.isatty():
-            self._erase()
-        print(line)
-
-    def message(self, text: str) -> None:
-        self._erase()
-        say(text)
+    def _show(self) -> None:
+        self._shown = time.monotonic()
+        seconds_each = (self._shown - self._started) / (self._done - self._reused)
+        left = timedelta(seconds=round(seconds_each * (self._total - self._done)))
+        line = f"{self._done} of {self._total}, {left} left"
+        if self._is_terminal:
+            print(_ERASE_LINE + line, end="", file=sys.stderr, flush=True)
+        else:
+            say(line)
 
     def finish(self, *always: str) -> None:
-        """Print the counts: those of `always`, and any other that is not zero."""
-        names = dict.fromkeys([*always, *(name for name, count in self.counts.items() if count)])
-        reused = (
-            f"; {self._reused} of {self._total} files were done already" if self._reused else ""
-        )
+        """Print the counts of `always` and any other that is not zero, and exit."""
+        names = dict.fromkeys([*always, *(name for name, count in self._counts.items() if count)])
         sys.stdout.flush()
-        self.message(", ".join(f"{self.counts[name]} {name}" for name in names) + reused)
-
-    @property
-    def exit_status(self) -> int:
-        return 1 if self.counts["failed"] else 0
-
-    def _erase(self) -> None:
-        if self._drawn:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-            self._drawn = False
+        say(", ".join(f"{self._counts[name]} {name}" for name in names) + self._reused_note)
+        sys.exit(1 if any(self._counts[name] for name in _FAILURES) else 0)

@@ -6,29 +6,24 @@ from pydicom import Dataset, uid
 from pydicom.sr.coding import Code
 
 from fetometry import __version__
+from fetometry.anatomy.catalogue import STRUCTURES, Structure
+from fetometry.biometry.measurements import Origin
 from fetometry.biometry.record import Record
-from fetometry.export.dicom_common import completed, new_instance
-from fetometry.geometry import fill_calipers
+from fetometry.export.dicom_common import coded, completed, new_instance, with_uid_from_content
 
 SERIES_NUMBER = 9002
 # A 2D scan has no thickness, but readers refuse a pixel spacing that comes without one.
 NOMINAL_THICKNESS_MM = 1.0
 _ANATOMY = Code("91723000", "SCT", "Anatomical Structure")
-_STRUCTURES = {
-    "head": Code("69536005", "SCT", "Head"),
-    "abdomen": Code("818981001", "SCT", "Abdomen"),
-    "femur": Code("71341001", "SCT", "Femur"),
-}
+_ALGORITHM_FAMILY = Code("123110", "DCM", "Artificial Intelligence")
 
 
-def has_segmentation(record: Record) -> bool:
-    return bool(record.measurements) and record.view in _STRUCTURES
+def outlined_structures(record: Record) -> list[Structure]:
+    return [STRUCTURES[name] for name in record.points if STRUCTURES[name].segment_code]
 
 
-def segmentation_object(
-    record: Record, header: Dataset, *, series_uid: str, number: int
-) -> Dataset:
-    """The mask is drawn from the calipers, so it shows what was measured, corrections included."""
+def segmentation_object(record: Record, header: Dataset) -> Dataset:
+    """The masks are drawn from the calipers, so they show what was measured, corrections included."""
     source = completed(header)
     is_cine = "NumberOfFrames" in source
     if is_cine:
@@ -37,43 +32,51 @@ def segmentation_object(
         source.SOPClassUID = uid.UltrasoundImageStorage
     # highdicom would take a frame of reference as the promise of a position in the patient.
     source.pop("FrameOfReferenceUID", None)
-    mask = fill_calipers(np.array(record.calipers), (source.Rows, source.Columns))
-    segment = hd.seg.SegmentDescription(
-        segment_number=1,
-        segment_label=f"Fetal {record.view}",
-        segmented_property_category=_ANATOMY,
-        segmented_property_type=_STRUCTURES[str(record.view)],
-        algorithm_type="SEMIAUTOMATIC" if record.review == "corrected" else "AUTOMATIC",
-        algorithm_identification=hd.AlgorithmIdentificationSequence(
-            "fetometry", Code("123110", "DCM", "Artificial Intelligence"), __version__
-        ),
-    )
-    spacing = record.scale.mm_per_px
+    structures = outlined_structures(record)
+    masks = [record.calipers[each.name].mask((source.Rows, source.Columns)) for each in structures]
+    spacing = None
+    if record.scale.mm_per_px:
+        across, down = record.scale.mm_per_px
+        spacing = hd.PixelMeasuresSequence((down, across), NOMINAL_THICKNESS_MM)
     result = hd.seg.Segmentation(
         source_images=[source],
-        pixel_array=mask,
+        pixel_array=np.stack(masks, -1)[None],
         segmentation_type="BINARY",
-        segment_descriptions=[segment],
-        pixel_measures=hd.PixelMeasuresSequence(spacing[::-1], NOMINAL_THICKNESS_MM)
-        if spacing
-        else None,
+        segment_descriptions=[
+            _segment(number, structure, record) for number, structure in enumerate(structures, 1)
+        ],
+        pixel_measures=spacing,
         content_label="UNVERIFIED",
         content_description="Unverified research result",
         series_description="fetometry outlines, unverified",
-        **new_instance(series_uid, SERIES_NUMBER, number),
+        **new_instance(source, SERIES_NUMBER),
     )
     result.PatientOrientation = ""
     if is_cine:
         _refer_to_frame(result, header, record.frame)
-    return result
+    return with_uid_from_content(result)
+
+
+def _segment(number: int, structure: Structure, record: Record) -> hd.seg.SegmentDescription:
+    assert structure.segment_code is not None
+    is_by_hand = record.origin_of(structure.measures[0].name) == Origin.REVIEWER
+    return hd.seg.SegmentDescription(
+        segment_number=number,
+        segment_label=f"Fetal {structure.name}",
+        segmented_property_category=_ANATOMY,
+        segmented_property_type=coded(structure.segment_code),
+        algorithm_type="SEMIAUTOMATIC" if is_by_hand else "AUTOMATIC",
+        algorithm_identification=hd.AlgorithmIdentificationSequence(
+            "fetometry", _ALGORITHM_FAMILY, __version__
+        ),
+    )
 
 
 def _refer_to_frame(result: Dataset, header: Dataset, frame: int) -> None:
+    has_several_frames = int(header.NumberOfFrames or 1) > 1
     for element in result.iterall():
-        if (
-            element.keyword == "ReferencedSOPClassUID"
-            and element.value == uid.UltrasoundImageStorage
-        ):
+        is_class = element.keyword == "ReferencedSOPClassUID"
+        if is_class and element.value == uid.UltrasoundImageStorage:
             element.value = header.SOPClassUID
-        if element.keyword == "SourceImageSequence" and int(header.NumberOfFrames or 1) > 1:
+        if element.keyword == "SourceImageSequence" and has_several_frames:
             element.value[0].ReferencedFrameNumber = frame + 1

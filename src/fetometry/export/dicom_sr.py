@@ -3,79 +3,97 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-import numpy as np
 from highdicom import sr
 from pydicom import Dataset
 from pydicom.sr.coding import Code
-from pydicom.uid import generate_uid
 
+from fetometry.anatomy.calipers import calipers_through
+from fetometry.anatomy.catalogue import MEASURES, Measure, Section
 from fetometry.biometry.record import Record
-from fetometry.export.dicom_common import DEVICE_UID, completed, new_instance
-from fetometry.geometry import Ellipse
-from fetometry.obstetrics.exam import Exam
+from fetometry.export.dicom_common import (
+    DEVICE_UID,
+    coded,
+    completed,
+    new_instance,
+    with_uid_from_content,
+)
+from fetometry.obstetrics.dates import DateSource
+from fetometry.obstetrics.exam import WEIGHT, Exam, Rank
+from fetometry.obstetrics.formulas import Formula
 
 SERIES_NUMBER = 9001
 Item = TypeVar("Item", bound=sr.ContentItem)
+Headers = dict[str | None, Dataset]
 
-_MEASURES = {
-    "HC": Code("11984-2", "LN", "Head Circumference"),
-    "BPD": Code("11820-8", "LN", "Biparietal Diameter"),
-    "OFD": Code("11851-3", "LN", "Occipital-Frontal Diameter"),
-    "AC": Code("11979-2", "LN", "Abdominal Circumference"),
-    "FL": Code("11963-6", "LN", "Femur Length"),
-    "CRL": Code("11957-8", "LN", "Crown Rump Length"),
-}
-_SECTIONS = (
-    (Code("125002", "DCM", "Fetal Biometry"), ("BPD", "OFD", "HC", "AC")),
-    (Code("125003", "DCM", "Fetal Long Bones"), ("FL",)),
-    (Code("125009", "DCM", "Early Gestation"), ("CRL",)),
-)
+_REPORT = Code("125000", "DCM", "OB-GYN Ultrasound Procedure Report")
+_OBSERVER_TYPE = Code("121005", "DCM", "Observer Type")
+_DEVICE = Code("121007", "DCM", "Device")
+_OBSERVER_UID = Code("121012", "DCM", "Device Observer UID")
+_SUMMARY = Code("121111", "DCM", "Summary")
+_FETUS_SUMMARY = Code("125008", "DCM", "Fetus Summary")
+_COMMENT = Code("121106", "DCM", "Comment")
+_GROUP = Code("125005", "DCM", "Biometry Group")
+_EQUATION = Code("121420", "DCM", "Equation")
+_CITATION = Code("121421", "DCM", "Equation Citation")
+_DERIVATION = Code("121401", "DCM", "Derivation")
+_MEDIAN = Code("373099004", "SCT", "Median")
+_Z_SCORE = Code("125013", "DCM", "Growth Z-score")
+_SOURCE = Code("121112", "DCM", "Source of Measurement")
+_LMP = Code("8665-2", "LN", "LMP")
+_EDD = Code("11778-8", "LN", "EDD")
+_EDD_FROM_LMP = Code("11779-6", "LN", "EDD from LMP")
+_EDD_FROM_SIZE = Code("11781-2", "LN", "EDD from average ultrasound age")
+_AGE = Code("18185-9", "LN", "Gestational Age")
+_AGE_BY_LMP = Code("11885-1", "LN", "Gestational Age by LMP")
+_AGE_BY_SIZE = Code("11888-5", "LN", "Composite Ultrasound Age")
+_WEIGHT = Code("11727-5", "LN", "Estimated Weight")
+_WEIGHT_CENTILE = Code("11767-1", "LN", "EFW percentile rank")
+_MM = Code("mm", "UCUM", "mm")
+_DAYS = Code("d", "UCUM", "days")
+_GRAMS = Code("g", "UCUM", "g")
+_PERCENT = Code("%", "UCUM", "%")
+_NO_UNIT = Code("1", "UCUM", "no units")
+# By formula, and the measures that go into it.
 _EQUATIONS = {
-    "Hadlock 1984 (AC)": Code("11892-7", "LN", "AC, Hadlock 1984"),
-    "Hadlock 1984 (FL)": Code("11920-6", "LN", "FL, Hadlock 1984"),
-    "Hadlock 1992 (CRL)": Code("11910-7", "LN", "CRL, Hadlock 1992"),
-    "Hadlock 1985 (HC, AC, FL)": Code("11746-5", "LN", "EFW by AC, FL, HC, Hadlock 1985"),
-    "Hadlock 1985 (BPD, HC, AC, FL)": Code("11732-5", "LN", "EFW by AC, BPD, FL, HC, Hadlock 1985"),
-    "Hadlock 1985 (AC, FL)": Code("11751-5", "LN", "EFW by AC, FL, Hadlock 1985"),
-    "BPD Hadlock 1984": Code("33198-3", "LN", "BPD by GA, Hadlock 1984"),
-    "HC Hadlock 1984": Code("33173-6", "LN", "HC by GA, Hadlock 1984"),
-    "AC Hadlock 1984": Code("33146-2", "LN", "AC by GA, Hadlock 1984"),
-    "FL Hadlock 1984": Code("33166-0", "LN", "FL by GA, Hadlock 1984"),
-    "EFW Hadlock 1991, log-normal": Code("128041", "DCM", "FWP by GA, Hadlock, 1991"),
+    (Formula.HADLOCK_AGE, "AC"): Code("11892-7", "LN", "AC, Hadlock 1984"),
+    (Formula.HADLOCK_AGE, "FL"): Code("11920-6", "LN", "FL, Hadlock 1984"),
+    (Formula.HADLOCK_CRL_AGE, "CRL"): Code("11910-7", "LN", "CRL, Hadlock 1992"),
+    (Formula.HADLOCK_WEIGHT, "HC AC FL"): Code("11746-5", "LN", "EFW by AC, FL, HC, Hadlock 1985"),
+    (Formula.HADLOCK_WEIGHT, "BPD HC AC FL"): Code(
+        "11732-5", "LN", "EFW by AC, BPD, FL, HC, Hadlock 1985"
+    ),
+    (Formula.HADLOCK_WEIGHT, "AC FL"): Code("11751-5", "LN", "EFW by AC, FL, Hadlock 1985"),
+    (Formula.HADLOCK_SIZE, "BPD"): Code("33198-3", "LN", "BPD by GA, Hadlock 1984"),
+    (Formula.HADLOCK_SIZE, "HC"): Code("33173-6", "LN", "HC by GA, Hadlock 1984"),
+    (Formula.HADLOCK_SIZE, "AC"): Code("33146-2", "LN", "AC by GA, Hadlock 1984"),
+    (Formula.HADLOCK_SIZE, "FL"): Code("33166-0", "LN", "FL by GA, Hadlock 1984"),
+    (Formula.HADLOCK_WEIGHT_CHART, WEIGHT): Code("128041", "DCM", "FWP by GA, Hadlock, 1991"),
 }
-_MM, _DAYS = Code("mm", "UCUM", "mm"), Code("d", "UCUM", "days")
 _CONVENTION = "Unverified research result. BPD and OFD are outer to outer."
 
 
-def structured_report(exam: Exam, headers: dict[str | None, Dataset]) -> Dataset:
+def structured_report(exam: Exam, headers: Headers) -> Dataset:
     """`headers` are the source images' own, by file."""
-    observer = [
-        sr.CodeContentItem(
-            Code("121005", "DCM", "Observer Type"),
-            Code("121007", "DCM", "Device"),
-            "HAS OBS CONTEXT",
-        ),
-        sr.UIDRefContentItem(
-            Code("121012", "DCM", "Device Observer UID"), DEVICE_UID, "HAS OBS CONTEXT"
-        ),
+    children = [
+        sr.CodeContentItem(_OBSERVER_TYPE, _DEVICE, "HAS OBS CONTEXT"),
+        sr.UIDRefContentItem(_OBSERVER_UID, DEVICE_UID, "HAS OBS CONTEXT"),
+        _summary(exam),
     ]
-    sections = [
-        _container(section, groups)
-        for section, names in _SECTIONS
-        if (groups := [group for name in names if (group := _group(exam, name, headers))])
-    ]
-    root = sr.ContainerContentItem(
-        Code("125000", "DCM", "OB-GYN Ultrasound Procedure Report"),
-        is_content_continuous=False,
-        template_id="5000",
-    )
-    return sr.ComprehensiveSR(
-        evidence=[completed(header) for header in headers.values()],
-        content=_with(root, [*observer, _summary(exam), *sections]),
+    for section in Section:
+        measures = [measure for measure in MEASURES.values() if measure.section == section]
+        groups = list(filter(None, (_group(exam, measure, headers) for measure in measures)))
+        if groups:
+            children.append(_container(coded(section.value), groups))
+    root = sr.ContainerContentItem(_REPORT, is_content_continuous=False, template_id="5000")
+    evidence = [completed(header) for header in headers.values()]
+    report = sr.ComprehensiveSR(
+        evidence=evidence,
+        content=_with(root, children),
         series_description="fetometry report, unverified",
         is_verified=False,
-        **new_instance(generate_uid(), SERIES_NUMBER, 1),
+        **new_instance(evidence[0], SERIES_NUMBER),
     )
+    return with_uid_from_content(report)
 
 
 def _with(item: Item, children: Iterable[sr.ContentItem]) -> Item:
@@ -85,140 +103,89 @@ def _with(item: Item, children: Iterable[sr.ContentItem]) -> Item:
 
 
 def _container(name: Code, children: Iterable[sr.ContentItem]) -> sr.ContainerContentItem:
-    return _with(
-        sr.ContainerContentItem(name, is_content_continuous=False, relationship_type="CONTAINS"),
-        children,
-    )
+    item = sr.ContainerContentItem(name, is_content_continuous=False, relationship_type="CONTAINS")
+    return _with(item, children)
 
 
 def _number(name: Code, value: float, unit: Code, *children: sr.ContentItem) -> sr.NumContentItem:
-    return _with(
-        sr.NumContentItem(name, round(float(value), 2), unit, relationship_type="CONTAINS"),
-        children,
-    )
+    item = sr.NumContentItem(name, round(float(value), 2), unit, relationship_type="CONTAINS")
+    return _with(item, children)
 
 
-def _equation(name: str) -> sr.ContentItem:
+def _equation(formula: Formula, inputs: tuple[str, ...]) -> sr.ContentItem:
     """DICOM has no codes for INTERGROWTH or Hadlock's combined ages, so those are cited as text."""
-    if name in _EQUATIONS:
-        return sr.CodeContentItem(
-            Code("121420", "DCM", "Equation"), _EQUATIONS[name], "INFERRED FROM"
-        )
-    return sr.TextContentItem(Code("121421", "DCM", "Equation Citation"), name, "INFERRED FROM")
+    code = _EQUATIONS.get((formula, " ".join(inputs)))
+    if code:
+        return sr.CodeContentItem(_EQUATION, code, "INFERRED FROM")
+    return sr.TextContentItem(_CITATION, formula.cited_with(inputs), "INFERRED FROM")
+
+
+def _chart(name: str, rank: Rank) -> sr.ContentItem:
+    return _equation(rank.chart.formula, (name,))
 
 
 def _summary(exam: Exam) -> sr.ContainerContentItem:
-    age = next(iter(exam.ages), None)
-    by_lmp = exam.dates.source != "due date"
-    dates = {
-        Code("11779-6", "LN", "EDD from LMP")
-        if by_lmp
-        else Code("11778-8", "LN", "EDD"): exam.due_date(exam.age_by_dates_days),
-        Code("11781-2", "LN", "EDD from average ultrasound age"): exam.due_date(
-            age.days if age else None
-        ),
-        Code("8665-2", "LN", "LMP"): exam.dates.lmp if by_lmp else None,
-    }
-    items: list[sr.ContentItem] = [
-        sr.DateContentItem(name, day, "CONTAINS") for name, day in dates.items() if day
+    is_by_lmp = exam.dates.source != DateSource.DUE_DATE
+    dates = [
+        (_EDD_FROM_LMP if is_by_lmp else _EDD, exam.due_date(exam.age_by_dates_days)),
+        (_EDD_FROM_SIZE, exam.due_date(exam.age.days) if exam.age else None),
+        (_LMP, exam.dates.lmp if is_by_lmp else None),
     ]
-    comments = filter(None, (_CONVENTION, exam.redating, *exam.reasons))
-    items += [
-        sr.TextContentItem(Code("121106", "DCM", "Comment"), comment, "CONTAINS")
-        for comment in comments
-    ]
+    comments = [_CONVENTION, exam.redating, *(note.sentence for note in exam.notes)]
+    items: list[sr.ContentItem] = []
+    items += [sr.DateContentItem(name, day, "CONTAINS") for name, day in dates if day]
+    items += [sr.TextContentItem(_COMMENT, text, "CONTAINS") for text in comments if text]
     fetus = []
-    if age:
-        fetus.append(
-            _number(
-                Code("11888-5", "LN", "Composite Ultrasound Age"),
-                round(age.days),
-                _DAYS,
-                _equation(age.method),
-            )
-        )
+    if age := exam.age:
+        equation = _equation(age.formula, age.inputs)
+        fetus.append(_number(_AGE_BY_SIZE, round(age.days), _DAYS, equation))
     if exam.age_by_dates_days:
-        name = (
-            Code("11885-1", "LN", "Gestational Age by LMP")
-            if by_lmp
-            else Code("18185-9", "LN", "Gestational Age")
-        )
-        fetus.append(_number(name, exam.age_by_dates_days, _DAYS))
-    if exam.weight_g and exam.weight_formula:
-        name = Code("11727-5", "LN", "Estimated Weight")
-        fetus.append(
-            _number(
-                name, round(exam.weight_g), Code("g", "UCUM", "g"), _equation(exam.weight_formula)
-            )
-        )
-    if rank := exam.ranks.get("EFW"):
-        name = Code("11767-1", "LN", "EFW percentile rank")
-        fetus.append(
-            _number(name, rank.centile, Code("%", "UCUM", "%"), _equation(f"EFW {rank.chart.name}"))
-        )
+        fetus.append(_number(_AGE_BY_LMP if is_by_lmp else _AGE, exam.age_by_dates_days, _DAYS))
+    if weight := exam.weight:
+        equation = _equation(weight.formula, weight.inputs)
+        fetus.append(_number(_WEIGHT, round(weight.grams), _GRAMS, equation))
+    if rank := exam.ranks.get(WEIGHT):
+        fetus.append(_number(_WEIGHT_CENTILE, rank.centile, _PERCENT, _chart(WEIGHT, rank)))
     if fetus:
-        items.append(_container(Code("125008", "DCM", "Fetus Summary"), fetus))
-    return _container(Code("121111", "DCM", "Summary"), items)
+        items.append(_container(_FETUS_SUMMARY, fetus))
+    return _container(_SUMMARY, items)
 
 
-def _group(
-    exam: Exam, name: str, headers: dict[str | None, Dataset]
-) -> sr.ContainerContentItem | None:
-    """TID 5008. A flagged or disputed value stays out, since a receiving system would use it."""
-    found = exam.biometry.get(name)
-    items = [
-        _number(
-            _MEASURES[name],
-            record.measurements[name].value,
-            _MM,
-            *_calipers(record, name, headers.get(record.file)),
-        )
-        for record in (found.used if found and not found.flag else ())
-    ]
-    if name == "CRL" and exam.crl_mm and not (found and found.value_mm == exam.crl_mm):
-        items = [_number(_MEASURES[name], exam.crl_mm, _MM)]
-    elif found and found.value_mm and len(items) > 1:
-        median = sr.CodeContentItem(
-            Code("121401", "DCM", "Derivation"),
-            Code("373099004", "SCT", "Median"),
-            "HAS CONCEPT MOD",
-        )
-        items.append(_number(_MEASURES[name], found.value_mm, _MM, median))
-    if not items:
+def _group(exam: Exam, measure: Measure, headers: Headers) -> sr.ContainerContentItem | None:
+    """TID 5008. A doubted or disputed value stays out, since a receiving system would use it."""
+    name = measure.name
+    concept = coded(measure.code)
+    size = exam.sizes.get(name)
+    if size is None or size.value_mm is None or size.in_doubt:
         return None
+    items = []
+    for record in size.used:
+        header = headers.get(record.file)
+        calipers = [] if header is None else [_calipers(record, name, header)]
+        items.append(_number(concept, record.measurements[name].value, _MM, *calipers))
+    if not items:
+        items.append(_number(concept, size.value_mm, _MM))
+    elif len(items) > 1:
+        median = sr.CodeContentItem(_DERIVATION, _MEDIAN, "HAS CONCEPT MOD")
+        items.append(_number(concept, size.value_mm, _MM, median))
     if rank := exam.ranks.get(name):
-        unit = Code("1", "UCUM", "no units")
-        items.append(
-            _number(
-                Code("125013", "DCM", "Growth Z-score"),
-                rank.z,
-                unit,
-                _equation(f"{name} {rank.chart.name}"),
-            )
-        )
-    return _container(Code("125005", "DCM", "Biometry Group"), items)
+        items.append(_number(_Z_SCORE, rank.z, _NO_UNIT, _chart(name, rank)))
+    return _container(_GROUP, items)
 
 
-def _calipers(record: Record, name: str, header: Dataset | None) -> list[sr.ContentItem]:
-    if header is None:
-        return []
-    points = np.array(record.measurements[name].points)
-    if len(points) == 4:
-        points = Ellipse.from_axis_ends(points).axis_ends()  # Oblong pixels skew the axes.
-    source = Code("121112", "DCM", "Source of Measurement")
-    frames = [record.frame + 1] if int(header.get("NumberOfFrames") or 1) > 1 else None
+def _calipers(record: Record, name: str, header: Dataset) -> sr.ContentItem:
+    # Oblong pixels skew an ellipse's stored axes, so they are found again in the pixels' own space.
+    calipers = calipers_through(record.measurements[name].points)
+    # DICOM counts from the first pixel's corner, and fetometry from its centre.
+    points = calipers.points + 0.5
+    has_several_frames = int(header.get("NumberOfFrames") or 1) > 1
     image = sr.ImageContentItem(
-        source,
+        _SOURCE,
         header.SOPClassUID,
         header.SOPInstanceUID,
-        referenced_frame_numbers=frames,
+        referenced_frame_numbers=[record.frame + 1] if has_several_frames else None,
         relationship_type="SELECTED FROM",
     )
-    # DICOM counts from the first pixel's corner, and fetometry from its centre.
-    shape = "ELLIPSE" if len(points) == 4 else "POLYLINE"
-    return [
-        _with(
-            sr.ScoordContentItem(source, shape, points + 0.5, relationship_type="INFERRED FROM"),
-            [image],
-        )
-    ]
+    shape = "ELLIPSE" if calipers.IS_CLOSED else "POLYLINE"
+    item = sr.ScoordContentItem(_SOURCE, shape, points, relationship_type="INFERRED FROM")
+    return _with(item, [image])

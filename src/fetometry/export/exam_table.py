@@ -2,14 +2,21 @@
 
 from pathlib import Path
 
-from fetometry.biometry.record import ALL_MEASURES
-from fetometry.export.table import Row, printable
+from fetometry.anatomy.catalogue import MEASURES
+from fetometry.export.table import Row
+from fetometry.obstetrics.consensus import LeftOut
 from fetometry.obstetrics.dating import weeks_and_days
-from fetometry.obstetrics.exam import Exam
+from fetometry.obstetrics.exam import WEIGHT, Exam
+from fetometry.obstetrics.formulas import Formula
+from fetometry.obstetrics.growth import SIZE_CHARTS
+from fetometry.text import printable
+
+_INTERGROWTH_AGES = Formula.INTERGROWTH_AGE, Formula.INTERGROWTH_CRL_AGE
+_RANKED = [name for name in MEASURES if any(name in charts for charts in SIZE_CHARTS.values())]
 
 
 def exam_row(exam: Exam) -> Row:
-    first, age = exam.records[0], next(iter(exam.ages), None)
+    first = exam.records[0]
     row: Row = {
         "exam_code": exam.code,
         "study_uid": first.header.study_uid,
@@ -18,46 +25,46 @@ def exam_row(exam: Exam) -> Row:
         "scan_date": exam.dates.scan_date,
         "images": len(exam.records),
     }
-    sizes = {name: found.value_mm for name, found in exam.biometry.items()} | {"CRL": exam.crl_mm}
-    row |= {f"{name.lower()}_mm": _rounded(sizes.get(name), 1) for name in ALL_MEASURES}
-    row |= {
+    for name in MEASURES:
+        size = exam.sizes.get(name)
+        row[f"{name.lower()}_mm"] = size and size.value_mm and round(size.value_mm, 1)
+    row |= _age_and_weight(exam)
+    for name in (*_RANKED, WEIGHT):
+        rank = exam.ranks.get(name)
+        row[f"{name.lower()}_centile"] = rank and round(rank.centile, 1)
+        row[f"{name.lower()}_z"] = rank and round(rank.z, 2)
+    outliers = [
+        f"{name} {record.image_code}"
+        for name, size in exam.sizes.items()
+        for record, why in size.left_out
+        if why == LeftOut.OUTLIER
+    ]
+    return row | {
+        "charts": ", ".join(dict.fromkeys(rank.chart.name for rank in exam.ranks.values())),
+        "reviewed": " ".join(name for name, size in exam.sizes.items() if size.reviewed),
+        "outliers": ", ".join(outliers),
+        "redating": exam.redating,
+        "reasons": " ".join(note.sentence for note in exam.notes),
+        "reason_codes": ";".join(dict.fromkeys(note.code for note in exam.notes)),
+    }
+
+
+def _age_and_weight(exam: Exam) -> Row:
+    age = exam.age
+    intergrowth = next((each for each in exam.ages if each.formula in _INTERGROWTH_AGES), None)
+    return {
         "age_days": age and round(age.days, 1),
         "age": age and weeks_and_days(age.days),
         "age_spread_days": age and round(age.spread_days, 1),
         "age_source": age and age.method,
         "edd": exam.due_date(age.days if age else None),
-        "intergrowth_age_days": next(
-            (round(a.days, 1) for a in exam.ages if a.method.startswith("INTERGROWTH")), None
-        ),
+        "intergrowth_age_days": intergrowth and round(intergrowth.days, 1),
         "dates_age_days": exam.age_by_dates_days,
-        "dates_source": exam.dates.source,
+        "dates_source": exam.dates.source and exam.dates.source.value,
         "dates_edd": exam.due_date(exam.age_by_dates_days),
-        "efw_g": exam.weight_g and round(exam.weight_g),
-        "efw_formula": exam.weight_formula,
+        "efw_g": exam.weight and round(exam.weight.grams),
+        "efw_formula": exam.weight and exam.weight.method,
     }
-    for name in (*ALL_MEASURES, "EFW"):
-        rank = exam.ranks.get(name)
-        row |= {
-            f"{name.lower()}_centile": rank and round(rank.centile, 1),
-            f"{name.lower()}_z": rank and round(rank.z, 2),
-        }
-    outliers = (
-        f"{name} {record.image_code}"
-        for name, found in exam.biometry.items()
-        for record, why in found.left_out
-        if why == "outlier"
-    )
-    return row | {
-        "charts": ", ".join(dict.fromkeys(rank.chart.name for rank in exam.ranks.values())),
-        "reviewed": " ".join(name for name, found in exam.biometry.items() if found.reviewed),
-        "outliers": ", ".join(outliers),
-        "redating": exam.redating,
-        "reasons": " ".join(exam.reasons),
-    }
-
-
-def _rounded(value: float | None, digits: int) -> float | None:
-    return None if value is None else round(value, digits)
 
 
 def exam_line(row: Row, folder: Path) -> str:

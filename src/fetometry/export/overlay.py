@@ -9,27 +9,30 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from fetometry.biometry.checks import NO_ULTRASOUND
+from fetometry.anatomy.calipers import calipers_through
 from fetometry.biometry.record import Record
-from fetometry.geometry import Ellipse
-from fetometry.scans.field import blank_outside_field
+from fetometry.scans.blanking import blank_outside_field
 from fetometry.scans.scan import Scan
 
 # One byte a pixel makes the PNG four times as quick to write: greys, then a ramp of the ink.
-GREYS, INK = 240, (255, 214, 10)
+GREYS = 240
+INK = 255, 214, 10
 _PALETTE = np.vstack(
     [np.outer(np.linspace(0, 1, GREYS), (255,) * 3), np.outer(np.linspace(0, 1, 256 - GREYS), INK)]
 )
 _GREY_INDEX = np.linspace(0, GREYS - 1, 256).round().astype(np.uint8)
 _INK_INDEX = (GREYS + np.arange(256) // 16).astype(np.uint8)
 _SUBPIXEL_BITS = 4
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def overlay(
     scan: Scan, *, mask: np.ndarray | None = None, records: Sequence[Record] = ()
 ) -> Image.Image:
     """At the scan's own size. Each record's panel carries its values, or why it has none."""
-    shown = blank_outside_field(scan, [record.calipers for record in records])
+    shown = blank_outside_field(
+        scan, [each for record in records for each in record.calipers.values()]
+    )
     ink = np.zeros_like(shown)
     weight = max(round(max(shown.shape) / 500), 1)
     if mask is not None:
@@ -37,7 +40,7 @@ def overlay(
         cv2.drawContours(ink, contours, -1, 255, weight, cv2.LINE_AA)
     for record in records:
         left, top, right, bottom = scan.panels[record.panel].box
-        if record.reason == NO_ULTRASOUND:
+        if not record.shows_ultrasound:
             shown[top:bottom, left:right] = 0
         _draw_calipers(ink, record, weight)
         _write(shown[top:bottom, left:right], ink[top:bottom, left:right], _caption(record))
@@ -55,57 +58,44 @@ def as_png(picture: Image.Image) -> bytes:
 
 
 def _caption(record: Record) -> list[str]:
-    lines = [
-        f"{name} {m.value:.1f} {m.unit}"
-        + (f" ({m.low:.1f} to {m.high:.1f})" if m.low is not None else "")
-        for name, m in record.measurements.items()
-    ]
-    if not lines:
+    if not record.measurements:
         return textwrap.wrap(f"Declined: {record.reason}", 70)
-    return [*lines, f"Reviewed: {record.review}"] if record.review else lines
+    lines = []
+    for name, found in record.measurements.items():
+        interval = "" if found.low is None else f" ({found.low:.1f} to {found.high:.1f})"
+        lines.append(f"{name} {found.value:.1f} {found.unit}{interval}")
+    if record.review:
+        lines.append(f"Reviewed: {record.review}")
+    return lines
 
 
 def _draw_calipers(ink: np.ndarray, record: Record, weight: int) -> None:
     for name, measurement in record.measurements.items():
-        points = np.array(measurement.points)
-        line = Ellipse.from_axis_ends(points).outline(90) if len(points) == 4 else points
-        fixed = np.round(line * 2**_SUBPIXEL_BITS).astype(np.int32)
-        cv2.polylines(ink, [fixed], len(points) == 4, 255, weight, cv2.LINE_AA, _SUBPIXEL_BITS)
-        for x, y in points.round().astype(int).tolist():
-            cv2.drawMarker(ink, (x, y), 255, cv2.MARKER_CROSS, 8 * weight, weight)
-        x, y = (
-            (line[len(line) // 8] if len(points) == 4 else 0.7 * points[0] + 0.3 * points[1])
-            .astype(int)
-            .tolist()
-        )
-        cv2.putText(
-            ink,
-            name,
-            (x + 8, y - 8),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            0.35 * weight,
-            255,
-            (weight + 1) // 2,
-            cv2.LINE_AA,
-        )
+        calipers = calipers_through(measurement.points)
+        line = calipers.outline(90)
+        fixed_point = np.round(line * 2**_SUBPIXEL_BITS).astype(np.int32)
+        is_closed = calipers.IS_CLOSED
+        cv2.polylines(ink, [fixed_point], is_closed, 255, weight, cv2.LINE_AA, _SUBPIXEL_BITS)
+        for x, y in measurement.points:
+            cv2.drawMarker(ink, (round(x), round(y)), 255, cv2.MARKER_CROSS, 8 * weight, weight)
+        x, y = line[len(line) // (8 if is_closed else 3)].astype(int).tolist()
+        _put_text(ink, name, (x + 8, y - 8), 0.35 * weight, (weight + 1) // 2)
 
 
 def _write(shown: np.ndarray, ink: np.ndarray, lines: list[str]) -> None:
+    """At the bottom left, on a darkened strip."""
     size = max(ink.shape[1] / 1250, 0.3)
-    pitch, weight = round(36 * size), max(round(size), 1)
+    pitch = round(36 * size)
+    weight = max(round(size), 1)
     for row, line in enumerate(reversed(lines)):
         baseline = len(ink) - pitch * row - pitch // 2
-        (width, _), _ = cv2.getTextSize(line, cv2.FONT_HERSHEY_SIMPLEX, size, weight)
-        shown[
-            max(baseline - pitch + pitch // 4, 0) : max(baseline + pitch // 4, 0), : width + pitch
-        ] //= 4
-        cv2.putText(
-            ink,
-            line,
-            (pitch // 2, baseline),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            size,
-            255,
-            weight,
-            cv2.LINE_AA,
-        )
+        (width, _), _ = cv2.getTextSize(line, _FONT, size, weight)
+        bottom = baseline + pitch // 4
+        shown[max(bottom - pitch, 0) : max(bottom, 0), : width + pitch] //= 4
+        _put_text(ink, line, (pitch // 2, baseline), size, weight)
+
+
+def _put_text(
+    ink: np.ndarray, text: str, corner: tuple[int, int], size: float, weight: int
+) -> None:
+    cv2.putText(ink, text, corner, _FONT, size, 255, weight, cv2.LINE_AA)

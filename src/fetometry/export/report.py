@@ -8,22 +8,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from PIL import Image
 
 from fetometry import __version__
+from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.record import Record
 from fetometry.export.charts import plot
 from fetometry.obstetrics.dating import weeks_and_days
-from fetometry.obstetrics.exam import Exam
+from fetometry.obstetrics.exam import WEIGHT, Exam
+from fetometry.obstetrics.formulas import Formula
 from fetometry.obstetrics.weight import HADLOCK_SPREAD
 
 PICTURE_WIDTH = 720
-LONG_NAMES = {
-    "HC": "Head circumference",
-    "BPD": "Biparietal diameter",
-    "OFD": "Occipito-frontal diameter",
-    "AC": "Abdominal circumference",
-    "FL": "Femur length",
-    "CRL": "Crown-rump length",
-    "EFW": "Estimated weight",
-}
+TITLES = {name: measure.title for name, measure in MEASURES.items()} | {WEIGHT: "Estimated weight"}
 
 
 @cache
@@ -39,25 +33,21 @@ def _template() -> Template:
 
 
 def _centile(value: float) -> str:
-    return (
-        "<1"
-        if value < 1
-        else ">99"
-        if value > 99
-        else f"{value:.1f}"
-        if not 12 < value < 88
-        else f"{value:.0f}"
-    )
+    if value < 1:
+        return "<1"
+    if value > 99:
+        return ">99"
+    # A decimal matters only near the lines that clinicians act on.
+    return f"{value:.0f}" if 12 < value < 88 else f"{value:.1f}"
 
 
 def embedded(picture: Image.Image, *, aspect: float) -> str:
     """A data URL, at print size and with square pixels."""
     width = min(picture.width, PICTURE_WIDTH)
-    size = width, max(round(width * aspect * picture.height / picture.width), 1)
+    height = max(round(width * aspect * picture.height / picture.width), 1)
+    resized = picture.convert("RGB").resize((width, height), Image.Resampling.HAMMING)
     buffer = io.BytesIO()
-    picture.convert("RGB").resize(size, Image.Resampling.HAMMING).save(
-        buffer, "JPEG", quality=85, subsampling=0
-    )
+    resized.save(buffer, "JPEG", quality=85, subsampling=0)
     return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
@@ -72,12 +62,13 @@ def render_report(exam: Exam, pictures: dict[str | None, str], *, identify: bool
         pictures=pictures,
         declined=declined,
         left_out={
-            record.image_code: why
-            for found in exam.biometry.values()
-            for record, why in found.left_out
+            record.image_code: why.sentence()
+            for size in exam.sizes.values()
+            for record, why in size.left_out
         },
         plots={name: plot(rank, exam.age_by_dates_days or 0) for name, rank in exam.ranks.items()},
-        names=LONG_NAMES,
+        names=TITLES,
+        Formula=Formula,
         weight_spread=HADLOCK_SPREAD,
         identify=identify,
         version=__version__,

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from fetometry.export.overlay import overlay
-from fetometry.scans.field import blank_outside_field
+from fetometry.scans.blanking import blank_outside_field
 from fetometry.scans.scan import Scan
 from fetometry.segmentation.features import Partition
+from fetometry.segmentation.marginals import Segmentation
 from fetometry.segmentation.model import Model
-from fetometry.segmentation.result import Segmentation
 from fetometry.segmentation.scores import dice
 
 SHEET_PARTITIONS: tuple[Partition, ...] = ("grid", "fcm")

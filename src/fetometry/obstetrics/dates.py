@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
+from enum import StrEnum
 from pathlib import Path
 
 from fetometry.errors import UsageError
@@ -26,17 +27,27 @@ _COLUMNS = {
 }
 
 
+class DateSource(StrEnum):
+    DUE_DATE = "due date"
+    LMP = "LMP"
+    HEADER_LMP = "LMP in the DICOM header"
+
+
 @dataclass(frozen=True)
 class Dates:
     """A due date is kept as the LMP that it implies; `source` says which was given."""
 
     lmp: date | None = None
-    source: str | None = None
+    source: DateSource | None = None
     scan_date: date | None = None
 
     @classmethod
     def parse(
-        cls, *, lmp: str | None = None, edd: str | None = None, scan_date: str | None = None
+        cls,
+        *,
+        lmp: str | date | None = None,
+        edd: str | date | None = None,
+        scan_date: str | date | None = None,
     ) -> "Dates":
         scanned = parse_date(scan_date) if scan_date else None
         if edd:
@@ -45,16 +56,17 @@ class Dates:
                 raise UsageError(
                     "The LMP and the due date disagree; give only the one to count from."
                 )
-            return cls(implied, "due date", scanned)
-        return cls(parse_date(lmp), "LMP", scanned) if lmp else cls(scan_date=scanned)
+            return cls(implied, DateSource.DUE_DATE, scanned)
+        return cls(parse_date(lmp), DateSource.LMP, scanned) if lmp else cls(scan_date=scanned)
 
 
-def parse_date(text: str) -> date:
+def parse_date(given: str | date) -> date:
     """Any spelling that can be read only one way.
 
     >>> parse_date("25.03.2026") == parse_date("Mar 25, 2026") == parse_date("2026-03-25")
     True
     """
+    text = str(given)
     bare = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", _TIME.sub("", text.strip()).casefold())
     parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", bare))
     orders: tuple[str, ...] = (
@@ -90,7 +102,7 @@ class DatesTable:
     """Rows name an exam by study UID, accession number or folder."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self._rows: dict[tuple[str, str], tuple[int, Dates]] = {}
         rows = read_table(
             path,
@@ -128,7 +140,7 @@ class DatesTable:
         for number, _ in filter(None, found):
             if number in used:
                 raise UsageError(
-                    f"{self._path}, row {number}: this fits several exams; give a longer path or the study UID."
+                    f"{self.path}, row {number}: this fits several exams; give a longer path or the study UID."
                 )
             used.add(number)
         self.unused_rows = sorted({number for number, _ in self._rows.values()} - used)

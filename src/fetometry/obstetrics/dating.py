@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from fetometry.errors import UsageError
+from fetometry.obstetrics.formulas import Formula
 from fetometry.obstetrics.ranges import given_sizes_cm, require_within
 
 TERM_DAYS = 280
@@ -41,11 +42,16 @@ _HADLOCK_SPREAD = {
 
 @dataclass(frozen=True)
 class Age:
-    """`spread_days` is half the width of the 95% range."""
+    """`spread_days` is half the width of the 95% range, and `inputs` are the measures used."""
 
     days: float
     spread_days: float
-    method: str
+    formula: Formula
+    inputs: tuple[str, ...]
+
+    @property
+    def method(self) -> str:
+        return self.formula.cited_with(self.inputs)
 
 
 def weeks_and_days(days: float) -> str:
@@ -58,10 +64,12 @@ def weeks_and_days(days: float) -> str:
 
 
 def due_date(scan_date: date, age_days: float) -> date:
+    """The day on which a fetus that is `age_days` old on `scan_date` reaches 40 weeks."""
     return scan_date + timedelta(TERM_DAYS - round(age_days))
 
 
 def ivf_due_date(transfer_date: date, *, embryo_age_days: int) -> date:
+    """From the day of the transfer, and the embryo's age then: usually 3 or 5 days."""
     return transfer_date + timedelta(266 - embryo_age_days)
 
 
@@ -71,6 +79,7 @@ def bpd_outer_to_inner(outer_to_outer_mm: float) -> float:
 
 
 def bpd_outer_to_outer(outer_to_inner_mm: float) -> float:
+    """Wong et al. 2018, the other way. It is a regression of its own, not the inverse."""
     return 0.555934 + 1.027318 * outer_to_inner_mm
 
 
@@ -88,7 +97,12 @@ def hadlock_age(
 ) -> Age:
     """Hadlock et al. 1984, for 12 to 42 weeks, by the equation for the sizes given.
 
-    No spread is published for two or three sizes, so they take the widest of their own.
+    We found no published spread for two or three sizes, so they take the widest of their own.
+
+    Parameters
+    ----------
+    bpd_outer_inner_mm : BPD from the outer edge of the skull to the inner; see `bpd_outer_to_inner`.
+    hc_mm, ac_mm, fl_mm : The other sizes. At least one of the four is needed.
 
     >>> weeks_and_days(hadlock_age(hc_mm=177, fl_mm=33).days)
     '20+0'
@@ -96,11 +110,13 @@ def hadlock_age(
     sizes = given_sizes_cm("Hadlock 1984", BPD=bpd_outer_inner_mm, HC=hc_mm, AC=ac_mm, FL=fl_mm)
     if not sizes:
         raise UsageError("Hadlock's age needs at least one of BPD, HC, AC and FL.")
-    weeks, inputs = hadlock_weeks(sizes), ", ".join(sizes)
+    weeks = hadlock_weeks(sizes)
+    inputs = ", ".join(sizes)
     require_within(weeks, 12, 42, formula="Hadlock 1984", unit="weeks")
     rows = [inputs] if inputs in _HADLOCK_SPREAD else list(sizes)
-    spread = max(_HADLOCK_SPREAD[row][bisect((18, 24, 30, 36), weeks)] for row in rows)
-    return Age(7 * weeks, 7 * spread, f"Hadlock 1984 ({inputs})")
+    band = bisect((18, 24, 30, 36), weeks)
+    spread = max(_HADLOCK_SPREAD[row][band] for row in rows)
+    return Age(7 * weeks, 7 * spread, Formula.HADLOCK_AGE, tuple(sizes))
 
 
 def intergrowth_age(*, hc_mm: float, fl_mm: float | None = None) -> Age:
@@ -114,21 +130,23 @@ def intergrowth_age(*, hc_mm: float, fl_mm: float | None = None) -> Age:
         days = math.exp(0.03243 * log_hc**2 + 0.001644 * fl_mm * log_hc + 3.813)
         sd = 0.04009 * days - 1.149
     require_within(days / 7, 14, 34, formula="INTERGROWTH-21st dating", unit="weeks")
-    return Age(days, 1.96 * sd, f"INTERGROWTH-21st 2016 ({', '.join(sizes)})")
+    return Age(days, 1.96 * sd, Formula.INTERGROWTH_AGE, tuple(sizes))
 
 
 def intergrowth_crl_age(crl_mm: float) -> Age:
     """Papageorghiou et al. 2014."""
     require_within(crl_mm, 15, 95, formula="INTERGROWTH-21st CRL dating", unit="mm")
     days = 40.9041 + 3.21585 * math.sqrt(crl_mm) + 0.348956 * crl_mm
-    return Age(days, 1.96 * (2.39102 + 0.0193474 * crl_mm), "INTERGROWTH-21st 2014 (CRL)")
+    sd = 2.39102 + 0.0193474 * crl_mm
+    return Age(days, 1.96 * sd, Formula.INTERGROWTH_CRL_AGE, ("CRL",))
 
 
 def robinson_crl_age(crl_mm: float, *, corrected: bool = True) -> Age:
     """Robinson and Fleming 1975. The corrected form, usual in the UK, scales CRL by 1.037."""
     require_within(crl_mm, 5, 84, formula="Robinson 1975", unit="mm")
     days = 8.052 * math.sqrt((1.037 if corrected else 1) * crl_mm) + 23.73
-    return Age(days, 4.7, f"Robinson 1975, {'corrected' if corrected else 'original'} (CRL)")
+    formula = Formula.ROBINSON_CORRECTED_AGE if corrected else Formula.ROBINSON_AGE
+    return Age(days, 4.7, formula, ("CRL",))
 
 
 def hadlock_crl_age(crl_mm: float) -> Age:
@@ -138,7 +156,7 @@ def hadlock_crl_age(crl_mm: float) -> Age:
     days = 7 * math.exp(
         1.684969 + 0.315646 * cm - 0.049306 * cm**2 + 0.004057 * cm**3 - 0.000120456 * cm**4
     )
-    return Age(days, 0.08 * days, "Hadlock 1992 (CRL)")
+    return Age(days, 0.08 * days, Formula.HADLOCK_CRL_AGE, ("CRL",))
 
 
 def redating_threshold_days(age_by_dates_days: float) -> int:

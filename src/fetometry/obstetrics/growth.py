@@ -4,12 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import erf, exp, log, sqrt
 
+from fetometry.obstetrics.formulas import Formula
 from fetometry.obstetrics.ranges import require_within
 
 Curve = Callable[[float], float]
+# Below this, the Box-Cox power is taken as zero, where the transform is the logarithm.
+NO_POWER = 1e-9
 
 
 def centile(z: float) -> float:
+    """The share of a normal distribution below the z-score `z`, in percent."""
     return 50 * (1 + erf(z / sqrt(2)))
 
 
@@ -21,28 +25,37 @@ class Chart:
     172.5
     """
 
-    name: str
+    formula: Formula
     weeks: tuple[float, float]
     power: Curve
     median: Curve
     spread: Curve
     of_logarithm: bool = False
 
+    @property
+    def name(self) -> str:
+        return self.formula.citation
+
     def z_score(self, value: float, *, age_days: float) -> float:
+        """Where `value`, in millimetres or grams, stands at an age from outside the scan."""
         power, median, spread = self._at(age_days)
         ratio = (log(value) if self.of_logarithm else value) / median
-        return (
-            float((ratio**power - 1) / (power * spread))
-            if abs(power) > 1e-9
-            else log(ratio) / spread
-        )
+        if abs(power) < NO_POWER:
+            return log(ratio) / spread
+        return float((ratio**power - 1) / (power * spread))
 
     def value(self, z: float, *, age_days: float) -> float:
+        """The size or weight that has the z-score `z` at this age."""
         power, median, spread = self._at(age_days)
-        value = median * (
-            (1 + z * power * spread) ** (1 / power) if abs(power) > 1e-9 else exp(z * spread)
-        )
+        if abs(power) < NO_POWER:
+            value = median * exp(z * spread)
+        else:
+            value = median * (1 + z * power * spread) ** (1 / power)
         return exp(value) if self.of_logarithm else float(value)
+
+    def __reduce__(self) -> tuple[Callable[[int], "Chart"], tuple[int]]:
+        # Its curves cannot be pickled, so it goes to a worker as its place among the charts.
+        return _chart_at, (_ALL_CHARTS.index(self),)
 
     def _at(self, age_days: float) -> tuple[float, float, float]:
         weeks = age_days / 7
@@ -50,16 +63,16 @@ class Chart:
         return self.power(weeks), self.median(weeks), self.spread(weeks)
 
 
-def _normal(name: str, weeks: tuple[float, float], mean: Curve, sd: Curve) -> Chart:
-    return Chart(name, weeks, lambda g: 1, mean, lambda g: sd(g) / mean(g))
+def _normal(formula: Formula, weeks: tuple[float, float], mean: Curve, sd: Curve) -> Chart:
+    return Chart(formula, weeks, lambda g: 1, mean, lambda g: sd(g) / mean(g))
 
 
 def _intergrowth(mean: Curve, sd: Curve) -> Chart:
-    return _normal("INTERGROWTH-21st 2014", (14, 40), mean, sd)
+    return _normal(Formula.INTERGROWTH_SIZE, (14, 40), mean, sd)
 
 
 def _hadlock(mean_cm: Curve, sd_cm: float) -> Chart:
-    return _normal("Hadlock 1984", (12, 42), lambda g: 10 * mean_cm(g), lambda g: 10 * sd_cm)
+    return _normal(Formula.HADLOCK_SIZE, (12, 42), lambda g: 10 * mean_cm(g), lambda g: 10 * sd_cm)
 
 
 # In millimetres. BPD is outer to outer for INTERGROWTH, and outer to inner for Hadlock.
@@ -92,7 +105,7 @@ SIZE_CHARTS = {
             lambda g: exp(0.605843 - 42.0014 / g**2 + 0.00000917972 * g**3),
         ),
         "CRL": _normal(
-            "INTERGROWTH-21st 2014 CRL",
+            Formula.INTERGROWTH_CRL_SIZE,
             (58 / 7, 15),
             lambda g: -50.6562 + 0.815118 * 7 * g + 0.00535302 * (7 * g) ** 2,
             lambda g: -2.21626 + 0.0984894 * 7 * g,
@@ -110,7 +123,7 @@ SIZE_CHARTS = {
 # four-size one for `hadlock`, and `intergrowth_weight_g` for `intergrowth-2017`.
 WEIGHT_CHARTS = {
     "intergrowth": Chart(
-        "INTERGROWTH-21st 2020",
+        Formula.INTERGROWTH_WEIGHT_CHART,
         (18, 41),
         lambda g: 9.43643 + (9.41579 - 83.54220 * log(g / 10)) / (g / 10) ** 2,
         lambda g: -2.42272 + 1.86478 * sqrt(g) - 0.0000193299 * g**3,
@@ -118,7 +131,7 @@ WEIGHT_CHARTS = {
         of_logarithm=True,
     ),
     "intergrowth-2017": Chart(
-        "INTERGROWTH-21st 2017",
+        Formula.INTERGROWTH_2017_WEIGHT_CHART,
         (22, 40),
         lambda g: -4.257629 - 2162.234 / g**2 + 0.0002301829 * g**3,
         lambda g: 4.956737 + 0.0005019687 * g**3 - 0.0001227065 * g**3 * log(g),
@@ -126,10 +139,18 @@ WEIGHT_CHARTS = {
         of_logarithm=True,
     ),
     "hadlock": Chart(
-        "Hadlock 1991, log-normal",
+        Formula.HADLOCK_WEIGHT_CHART,
         (10, 40),
         lambda g: 0,
         lambda g: exp(0.578 + 0.332 * g - 0.00354 * g**2),
         lambda g: 0.12,
     ),
 }
+
+_ALL_CHARTS = [
+    chart for charts in (*SIZE_CHARTS.values(), WEIGHT_CHARTS) for chart in charts.values()
+]
+
+
+def _chart_at(place: int) -> Chart:
+    return _ALL_CHARTS[place]

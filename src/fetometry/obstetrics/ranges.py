@@ -1,6 +1,6 @@
 """Formulas give no value outside the range that they were fitted on."""
 
-from fetometry.biometry.calipers import POSSIBLE_MM
+from fetometry.anatomy.catalogue import MEASURES
 from fetometry.errors import FetometryError
 
 
@@ -19,5 +19,6 @@ def given_sizes_cm(formula: str, **sizes_mm: float | None) -> dict[str, float]:
     """The sizes that are not None, in centimetres. Polynomials turn back beyond a fetus's size."""
     given = {name: size for name, size in sizes_mm.items() if size is not None}
     for name, size in given.items():
-        require_within(size, *POSSIBLE_MM[name], formula=formula, unit=f"mm of {name}")
+        low, high = MEASURES[name].possible_mm
+        require_within(size, low, high, formula=formula, unit=f"mm of {name}")
     return {name: size / 10 for name, size in given.items()}

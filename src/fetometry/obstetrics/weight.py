@@ -27,6 +27,11 @@ def hadlock_weight_g(
 ) -> float:
     """Hadlock et al. 1985, by the equation for the sizes given. Its 95% range is about 15%.
 
+    Parameters
+    ----------
+    ac_mm, fl_mm : Always needed.
+    hc_mm, bpd_outer_inner_mm : Either, both or neither. For BPD, see `bpd_outer_to_inner`.
+
     >>> round(hadlock_weight_g(hc_mm=320, ac_mm=300, fl_mm=65))
     2364
     """
@@ -38,7 +43,7 @@ def hadlock_weight_g(
 
 def intergrowth_weight_g(*, hc_mm: float, ac_mm: float) -> float:
     """Stirnemann et al. 2017, for 22 to 40 weeks. It pairs only with that paper's own chart."""
-    h, a = (
-        cm / 100 for cm in given_sizes_cm("INTERGROWTH-21st weight", HC=hc_mm, AC=ac_mm).values()
-    )
+    sizes = given_sizes_cm("INTERGROWTH-21st weight", HC=hc_mm, AC=ac_mm)
+    h = sizes["HC"] / 100
+    a = sizes["AC"] / 100
     return math.exp(5.084820 - 54.06633 * a**3 - 95.80076 * a**3 * math.log(a) + 3.136370 * h)

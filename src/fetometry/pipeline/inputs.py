@@ -1,15 +1,20 @@
 """Finding the scans among files and folders, and giving each its scale."""
 
 import os
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, repeat
 from pathlib import Path
 
 from fetometry.errors import UsageError
-from fetometry.results.folder import PICTURE_FOLDERS, RUN_FILE
 from fetometry.scans.reader import looks_like_scan
 from fetometry.scans.scale_table import ScaleTable
 from fetometry.scans.scan import Scale
+from fetometry.store import layout
+
+PATHS_PER_BLOCK = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,50 +31,81 @@ class Input:
         return Path(self.absolute)
 
 
-@dataclass(frozen=True)
-class Found:
-    inputs: list[Input]
-    passed_over: int
+class Inputs:
+    """The files of one run. Their paths are kept compressed, at a few bytes each."""
+
+    def __init__(self, given: Sequence[Path]) -> None:
+        """Search folders at every depth. A file that is named outright is always an input."""
+        self.passed_over = 0
+        self.scales: Sequence[Scale] | None = None
+        self._working_folder = os.getcwd()
+        folders = (path if path.is_dir() else path.parent for path in given)
+        self.root = os.path.commonpath([os.path.abspath(folder) for folder in folders])
+        self._count = 0
+        self._blocks = []
+        files = self._files(given)
+        while block := list(islice(files, PATHS_PER_BLOCK)):
+            self._count += len(block)
+            self._blocks.append(zlib.compress(os.fsencode("\0".join(block)), 1))
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Input]:
+        blocks = (os.fsdecode(zlib.decompress(block)) for block in self._blocks)
+        files = (file for block in blocks for file in block.split("\0"))
+        scales: Iterable[Scale | None] = self.scales or repeat(None)
+        for file, scale in zip(files, scales, strict=False):
+            absolute = os.path.normpath(os.path.join(self._working_folder, file))
+            relative = absolute[len(self.root) :].lstrip(os.sep).replace(os.sep, "/")
+            yield Input(file, absolute, relative, scale)
+
+    def includes(self, absolute: str) -> bool:
+        return absolute in self._absolutes
+
+    @cached_property
+    def _absolutes(self) -> set[str]:
+        return {item.absolute for item in self}
+
+    def _files(self, given: Sequence[Path]) -> Iterator[str]:
+        seen = set()
+        for path in given:
+            found = _search(str(path), set()) if path.is_dir() else [(str(path), True)]
+            for file, is_scan in found:
+                if not is_scan:
+                    self.passed_over += 1
+                elif len(given) == 1:
+                    yield file
+                elif os.path.abspath(file) not in seen:
+                    seen.add(os.path.abspath(file))
+                    yield file
 
 
 def find_inputs(
     given: Sequence[Path], *, mm_per_px: float | None = None, scale_table: Path | None = None
-) -> Found:
-    """Search folders at every depth. A file that is named outright is always an input."""
+) -> Inputs:
     if mm_per_px is not None and scale_table is not None:
         raise UsageError("Give either --mm-per-px or --scale-table, not both.")
-    root = os.path.commonpath(
-        [os.path.abspath(path if path.is_dir() else path.parent) for path in given]
-    )
-    files: dict[str, str] = {}
-    passed_over = 0
-    for path in given:
-        for file, is_scan in _search(str(path), set()) if path.is_dir() else [(str(path), True)]:
-            passed_over += not is_scan
-            if is_scan:
-                files.setdefault(os.path.abspath(file), file)
-    if not files:
-        raise UsageError(
-            f"There is no image, video or DICOM file in {', '.join(map(str, given))}; check the path."
-        )
-    scales: Sequence[Scale | None] = [None] * len(files)
+    inputs = Inputs(given)
+    if not len(inputs):
+        places = ", ".join(map(str, given))
+        raise UsageError(f"There is no image, video or DICOM file in {places}; check the path.")
     if scale_table is not None:
-        scales = ScaleTable(scale_table).scales(list(files))
+        inputs.scales = ScaleTable(scale_table).scales([item.absolute for item in inputs])
     elif mm_per_px is not None:
-        if len(files) > 1:
+        if len(inputs) > 1:
             raise UsageError(
                 "Zoom differs from image to image, so --mm-per-px takes one file; use --scale-table."
             )
-        scales = [Scale.square(mm_per_px, "mm-per-px")]
-    inputs = [
-        Input(file, absolute, absolute[len(root) :].lstrip(os.sep).replace(os.sep, "/"), scale)
-        for (absolute, file), scale in zip(files.items(), scales, strict=True)
-    ]
-    return Found(inputs, passed_over)
+        inputs.scales = [Scale.square(mm_per_px, "mm-per-px")]
+    return inputs
 
 
-def _search(folder: str, visited: set[str]) -> Iterator[tuple[str, bool]]:
-    """Each file and whether it is a scan. Links are followed, but no folder is entered twice."""
+def _search(folder: str, visited: set[str], below: str | None = None) -> Iterator[tuple[str, bool]]:
+    """Each file and whether it is a scan. Links are followed, but no folder is entered twice.
+
+    `below` is this folder's path within a results folder, whose own files are left out.
+    """
     real = os.path.realpath(folder)
     if real in visited:
         return
@@ -79,14 +115,20 @@ def _search(folder: str, visited: set[str]) -> Iterator[tuple[str, bool]]:
     except OSError:
         yield folder, True  # It may hold scans, so it must show up as a failure.
         return
-    generated = PICTURE_FOLDERS if any(entry.name == RUN_FILE for entry in entries) else ()
+    if layout.is_results_folder([entry.name for entry in entries]):
+        below = ""
     for entry in entries:
+        if below is not None and layout.is_generated(below + entry.name):
+            continue
         if entry.is_dir():
-            if entry.name not in generated:
-                yield from _search(entry.path, visited)
+            yield from _search(entry.path, visited, f"{entry.name}/" if below == "" else None)
         else:
-            # macOS leaves "._NAME" beside each file on a shared drive; reading a pipe would block.
-            ordinary = not entry.name.startswith("._") and (
-                entry.is_file() or not os.path.exists(entry.path)
-            )
-            yield entry.path, ordinary and looks_like_scan(entry.path)
+            yield entry.path, _is_ordinary(entry) and looks_like_scan(entry.path)
+
+
+def _is_ordinary(entry: os.DirEntry[str]) -> bool:
+    """macOS leaves "._NAME" beside each file on a shared drive, and reading a pipe would block."""
+    if entry.name.startswith("._"):
+        return False
+    # A broken link may have been a scan, so it must show up as a failure.
+    return entry.is_file() or not os.path.exists(entry.path)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fetometry.errors import UsageError
 from fetometry.pipeline.inputs import Input, find_inputs
-from fetometry.pipeline.names import split_frame
+from fetometry.pipeline.output_names import split_frame
 from fetometry.scans.reader import without_extension
 from fetometry.tables import comparable
 
@@ -34,13 +34,14 @@ def pair_with_masks(images: Path, masks: Path) -> Pairing:
             raise UsageError(f"{path} does not exist; check the path.")
     if images.is_file() and masks.is_file():
         return Pairing([Pair(images, masks)], [], [])
-    mask_files = find_inputs([masks]).inputs
+    mask_files = list(find_inputs([masks]))
     mask_files = [item for item in mask_files if _is_annotation(item)] or mask_files
-    image_files = find_inputs([images]).inputs
+    image_files = list(find_inputs([images]))
     if images.resolve() != masks.resolve() or _is_annotation(mask_files[0]):
         taken = {item.absolute for item in mask_files}
         image_files = [item for item in image_files if item.absolute not in taken]
-    by_path, by_name = defaultdict(list), defaultdict(list)
+    by_path = defaultdict(list)
+    by_name = defaultdict(list)
     for item in image_files:
         for key in {_stem(item), comparable(item.relative)}:
             by_path[key].append(item)
@@ -48,7 +49,8 @@ def pair_with_masks(images: Path, masks: Path) -> Pairing:
     pairs: dict[tuple[str, int], Pair] = {}
     lone_masks = []
     for mask in mask_files:
-        stem, frame = _stem(mask).removesuffix(ANNOTATION), 0
+        stem = _stem(mask).removesuffix(ANNOTATION)
+        frame = 0
         if stem not in by_path:
             stem, frame = split_frame(stem)
         # Two different sub-folders are two different exams, whatever their files are called.

@@ -1,13 +1,18 @@
-"""The one runner: a job over many items, in order, with bounded memory and contained crashes."""
+"""The one runner: a job over many items, in order, with bounded memory and contained faults."""
 
+import logging
+import traceback
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
 from typing import TypeVar
 
 from fetometry.errors import FetometryError
 from fetometry.pipeline.workers import Workers
+from fetometry.reasons import Reason
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -15,69 +20,101 @@ Result = TypeVar("Result")
 MAX_BATCH = 12
 BATCHES_AHEAD = 4
 
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Fault:
+    """An item killed its worker, or met a bug. `trace` is for `--verbose`, and may hold a path."""
+
+    reason: Reason
+    sentence: str
+    trace: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Fault":
+        name = type(error).__name__
+        # KilledWorker is Dask's, which need not be installed.
+        has_died = isinstance(error, BrokenExecutor | MemoryError) or name == "KilledWorker"
+        reason = Reason.CRASHED if has_died else Reason.BUG
+        return cls(reason, reason.sentence(error=name), "".join(traceback.format_exception(error)))
+
 
 def run(
-    job: Callable[[Item], Result],
-    items: Sequence[Item],
-    workers: Workers,
-    *,
-    crashed: Callable[[Item, str], Result],
-) -> Generator[Result, None, None]:
-    """An item that kills its worker, or that raises an unforeseen error, gets `crashed`'s result.
+    job: Callable[[Item], Result], items: Iterable[Item], count: int, workers: Workers
+) -> Generator[tuple[Item, Result | Fault], None, None]:
+    """Yield each of the `count` items with its result. Items are taken only as they are needed.
 
     An OSError, such as a full disk, is no fault of the item, and stops the run.
     """
-    position = 0
-    while position < len(items):
-        suspects = yield from _until_a_crash(job, items, position, workers)
+    remaining = iter(items)
+    while count:
+        count, suspects = yield from _until_a_crash(job, remaining, count, workers)
         # Any task in flight may have broken the pool, so each is tried again with no other.
-        position = suspects.start
-        while position < suspects.stop:
-            with workers.started(1) as (executor, _):
-                while position < suspects.stop:
-                    future = executor.submit(job, items[position])
-                    position += 1
-                    error = _fault(future)
-                    yield (
-                        crashed(items[position - 1], type(error).__name__)
-                        if error
-                        else future.result()
-                    )
-                    if error:
-                        break
+        while suspects:
+            yield from _one_at_a_time(job, suspects, workers)
 
 
 def _until_a_crash(
-    job: Callable[[Item], Result], items: Sequence[Item], position: int, workers: Workers
-) -> Generator[Result, None, range]:
-    """Yield results from `position` on, and return the positions that were in flight at a crash."""
-    with workers.started(len(items) - position) as (executor, width):
-        pending: deque[Future[list[Result]]] = deque()
-        submitted = position
-        while position < len(items):
+    job: Callable[[Item], Result], items: Iterator[Item], count: int, workers: Workers
+) -> Generator[tuple[Item, Result | Fault], None, tuple[int, deque[Item]]]:
+    """Returns how many items were not started, and those that were in flight at a crash."""
+    with workers.started(count) as (executor, width):
+        batches: deque[list[Item]] = deque()
+        futures: deque[Future[list[Result | Fault]]] = deque()
+        started = 0
+        while batches or started < count:
             with suppress(BrokenExecutor):
-                while submitted < len(items) and len(pending) < BATCHES_AHEAD * width:
+                while started < count and len(batches) < BATCHES_AHEAD * width:
                     # Batches start small for a quick first result, and end small to finish together.
-                    size = min(
-                        MAX_BATCH,
-                        1 + submitted // width,
-                        1 + (len(items) - submitted) // (3 * width),
-                    )
-                    pending.append(executor.submit(_each, job, items[submitted : submitted + size]))
-                    submitted += size
-            if not pending or _fault(pending[0]):
-                return range(position, submitted)
-            results = pending.popleft().result()
-            position += len(results)
-            yield from results
-    return range(position, position)
+                    rising = 1 + started // width
+                    falling = 1 + (count - started) // (3 * width)
+                    size = min(MAX_BATCH, rising, falling)
+                    batches.append(list(islice(items, size)))
+                    started += size
+                    futures.append(executor.submit(_each, job, batches[-1]))
+            if len(futures) < len(batches) or _failure(futures[0]):
+                break
+            yield from _logged(batches.popleft(), futures.popleft().result())
+    return count - started, deque(item for batch in batches for item in batch)
 
 
-def _each(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    return [job(item) for item in items]
+def _one_at_a_time(
+    job: Callable[[Item], Result], items: deque[Item], workers: Workers
+) -> Iterator[tuple[Item, Result | Fault]]:
+    """Take from `items` up to and including the first that breaks the pool."""
+    with workers.started(1) as (executor, _):
+        while items:
+            batch = [items.popleft()]
+            future = executor.submit(_each, job, batch)
+            if error := _failure(future):
+                yield from _logged(batch, [Fault.of(error)])
+                return
+            yield from _logged(batch, future.result())
 
 
-def _fault(future: Future[Result]) -> BaseException | None:
+def _each(job: Callable[[Item], Result], items: list[Item]) -> list[Result | Fault]:
+    results: list[Result | Fault] = []
+    for item in items:
+        try:
+            results.append(job(item))
+        except (OSError, FetometryError):
+            raise
+        except Exception as error:
+            results.append(Fault.of(error))
+    return results
+
+
+def _logged(
+    items: list[Item], results: list[Result | Fault]
+) -> Iterator[tuple[Item, Result | Fault]]:
+    for item, result in zip(items, results, strict=True):
+        if isinstance(result, Fault):
+            logger.debug("%s", result.trace)
+        yield item, result
+
+
+def _failure(future: Future[list[Result | Fault]]) -> BaseException | None:
     try:
         error = future.exception()
     except CancelledError:

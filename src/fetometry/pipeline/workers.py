@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from multiprocessing.context import BaseContext, SpawnContext, SpawnProcess
+from types import ModuleType
 
 import cv2
 
@@ -30,6 +32,10 @@ class Workers:
     scheduler: str | None = None
     background: bool = False
 
+    def __post_init__(self) -> None:
+        if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs > 0):
+            raise UsageError(f"{self.jobs!r} is no number of workers; give 1 or more.")
+
     @contextmanager
     def started(self, tasks: int) -> Iterator[tuple[Executor, int]]:
         """An executor, and how many tasks it runs at once."""
@@ -39,14 +45,14 @@ class Workers:
     @contextmanager
     def _processes(self, tasks: int) -> Iterator[tuple[Executor, int]]:
         count = min(self.jobs or usable_cores(), tasks)
+        context: BaseContext = _BareSpawnContext()
+        threads = cv2.getNumThreads()
         # Forking spares each worker the imports, but is safe only on Linux and without threads.
-        method = "fork" if sys.platform == "linux" and threading.active_count() == 1 else "spawn"
-        if method == "fork":
+        if sys.platform == "linux" and threading.active_count() == 1:
+            context = multiprocessing.get_context("fork")
             cv2.setNumThreads(1)
         others = set(multiprocessing.active_children())
-        pool = ProcessPoolExecutor(
-            count, multiprocessing.get_context(method), _prepare, (self.background,)
-        )
+        pool = ProcessPoolExecutor(count, context, _prepare, (self.background,))
         try:
             yield pool, count
         except BaseException:
@@ -55,6 +61,26 @@ class Workers:
             raise
         finally:
             pool.shutdown(cancel_futures=True)
+            cv2.setNumThreads(threads)
+
+
+class _BareProcess(SpawnProcess):
+    """A spawned process runs its parent's script again, so it must be shown none.
+
+    Otherwise a script with no `if __name__ == "__main__"` could not measure a folder.
+    """
+
+    def start(self) -> None:
+        main = sys.modules["__main__"]
+        sys.modules["__main__"] = ModuleType("__main__")
+        try:
+            super().start()
+        finally:
+            sys.modules["__main__"] = main
+
+
+class _BareSpawnContext(SpawnContext):
+    Process = _BareProcess
 
 
 def _prepare(background: bool) -> None:

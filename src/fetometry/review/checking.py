@@ -1,116 +1,139 @@
 """The state behind Check: records as they arrive, and decisions as they are made."""
 
-import sys
+import logging
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
+from fetometry.anatomy.calipers import as_points
+from fetometry.anatomy.catalogue import STRUCTURES
+from fetometry.anatomy.views import View
+from fetometry.biometry.decision import RULER, Decision
+from fetometry.biometry.locate import LOCATED_IN, LOCATORS
 from fetometry.biometry.measurer import Measurer
-from fetometry.biometry.record import Record, as_points
+from fetometry.biometry.record import Record, Status, Verdict
 from fetometry.errors import FetometryError
 from fetometry.export.exam_table import exam_row
 from fetometry.export.pictures import png_bytes
-from fetometry.obstetrics.exam import summarise
-from fetometry.pipeline.inputs import Input
-from fetometry.pipeline.measuring import measure_into
+from fetometry.obstetrics.summary import summarise
+from fetometry.pipeline.archive import measure_into
+from fetometry.pipeline.inputs import Inputs
 from fetometry.pipeline.workers import Workers
-from fetometry.results.decisions import RULER, Decision, Decisions
-from fetometry.results.folder import locked
-from fetometry.results.store import Store
-from fetometry.scans.field import blank_outside_field
+from fetometry.scans.blanking import blank_outside_field
 from fetometry.scans.reader import read
 from fetometry.scans.scan import Scan
+from fetometry.store.exports import export_results
+from fetometry.store.store import Store
 
 Key = tuple[int, int]
 Json = dict[str, Any]
 MAX_EXAM_IMAGES = 300
-CSV_DELAY_S = 0.5
+EXPORT_DELAY_S = 0.5
 ROWS_PER_REPLY = 2000
+
+logger = logging.getLogger(__name__)
+
+
+def catalogue_for_the_page() -> Json:
+    structures = [
+        {
+            "name": structure.name,
+            "view": structure.view,
+            "is_ellipse": structure.shape.IS_CLOSED,
+            "is_automatic": structure in LOCATORS,
+            "hint": structure.hint,
+        }
+        for structure in STRUCTURES.values()
+    ]
+    return {"views": list(View), "structures": structures}
 
 
 class Checking:
     """A scan's key is (input, panel). Nothing from a request is ever used as a path."""
 
-    def __init__(self, inputs: list[Input], folder: Path) -> None:
-        self.inputs, self._folder = inputs, folder
-        self._decisions = Decisions(folder)
+    def __init__(self, inputs: Inputs, store: Store) -> None:
+        self._found = inputs
+        self._inputs = list(inputs)
+        self._store = store
+        self._decisions = store.decisions
         self._records: dict[Key, Record] = {}
         self._exams: dict[str | None, list[Key]] = defaultdict(list)
         self._changes: list[Key] = []
-        self._done, self._error = 0, ""
-        self._stopping, self._csv_stale = threading.Event(), threading.Event()
+        self._done = 0
+        self._error = ""
+        self._stopping = threading.Event()
+        self._decided = threading.Event()
         self.scan = lru_cache(maxsize=8)(self._read)
 
     def work(self, options: Mapping[str, object]) -> None:
         """Measure behind the page, and then keep results.csv in step with the decisions."""
         try:
-            outcomes = measure_into(
-                self._folder,
-                self.inputs,
-                Measurer(),
-                Workers(background=True),
-                overlays=False,
-                options=options,
-            )
-            with closing(outcomes):
-                for index, outcome in enumerate(outcomes):
-                    for record in outcome.records:
-                        self._records[index, record.panel] = record
-                        self._exams[record.exam_code].append((index, record.panel))
-                        self._changes.append((index, record.panel))
-                    self._done += 1
-                    if self._stopping.is_set():
-                        break
-            while not self._stopping.wait(CSV_DELAY_S):
-                self._refresh_csv()
-            self._refresh_csv()
+            self._measure(options)
+            while not self._stopping.wait(EXPORT_DELAY_S):
+                self._export()
+            self._export()
         except (FetometryError, OSError) as error:
             self._error = str(error)
-            print(error, file=sys.stderr)
+            logger.error("%s", error)
+
+    def _measure(self, options: Mapping[str, object]) -> None:
+        workers = Workers(background=True)
+        outcomes = measure_into(
+            self._store, self._found, Measurer(), workers, overlays=False, options=options
+        )
+        with closing(outcomes):
+            for index, outcome in enumerate(outcomes):
+                for record in outcome.automatic:
+                    key = index, record.panel
+                    self._records[key] = record
+                    self._exams[record.exam_code].append(key)
+                    self._changes.append(key)
+                self._done += 1
+                if self._stopping.is_set():
+                    break
 
     def stop(self) -> None:
         self._stopping.set()
 
-    def _refresh_csv(self) -> None:
-        if self._csv_stale.is_set():
-            # While another run holds the folder, the next turn tries again.
-            with suppress(FetometryError), locked(self._folder):
-                self._csv_stale.clear()
-                Store(self._folder).save_csv()
+    def _export(self) -> None:
+        if self._decided.is_set():
+            self._decided.clear()
+            export_results(self._store)
 
     def _read(self, index: int, frame: int) -> Scan:
-        item = self.inputs[index]
-        return read(item.path, frame=frame).with_fallback_scale(item.scale)
+        item = self._inputs[index]
+        return read(item.path, frame=frame).given(item.scale)
 
     def picture(self, index: int, frame: int, *, margins: bool) -> bytes:
         scan = self.scan(index, frame)
         records = [self._records.get((index, panel)) for panel in range(len(scan.panels))]
-        calipers = [record.calipers for record in records if record and record.frame == frame]
+        on_frame = [record for record in records if record and record.frame == frame]
+        calipers = [each for record in on_frame for each in record.calipers.values()]
         grey = scan.pixels if margins else blank_outside_field(scan, calipers)
         return png_bytes(grey if scan.colour is None else scan.colour * (grey > 0)[..., None])
 
     def changes(self, since: int) -> Json:
+        progress = {"done": self._done, "total": len(self._inputs), "error": self._error}
         keys = self._changes[since : since + ROWS_PER_REPLY]
-        progress = {"done": self._done, "total": len(self.inputs), "error": self._error}
-        return progress | {"rows": [self._row(key) for key in keys], "next": since + len(keys)}
+        with self._store.database.reading():
+            rows = [self._row(key) for key in keys]
+        return progress | {"rows": rows, "next": since + len(keys)}
 
     def _row(self, key: Key) -> Json:
+        index, panel = key
         record = self._decisions.applied(self._records[key])
-        first = next(
-            (f"{name} {m.value:.1f} {m.unit}" for name, m in record.measurements.items()),
-            record.status,
-        )
+        values = (f"{name} {m.value:.1f} {m.unit}" for name, m in record.measurements.items())
+        name = self._inputs[index].relative
         return {
-            "index": key[0],
-            "panel": key[1],
-            "name": self.inputs[key[0]].relative + f" (panel {key[1] + 1})" * bool(key[1]),
+            "index": index,
+            "panel": panel,
+            "name": f"{name} (panel {panel + 1})" if panel else name,
             "status": record.status,
-            "summary": " · ".join(filter(None, (record.view, first))),
+            "summary": " · ".join(filter(None, (record.view, next(values, record.status)))),
             "review": record.review,
             "doubt": _doubt(self._records[key]),
         }
@@ -118,82 +141,88 @@ class Checking:
     def detail(self, key: Key, decision: Decision | None = None) -> Json:
         """The scan as it stands, or as it would under `decision`."""
         automatic = self._records[key]
-        decision = decision or self._decisions.get(automatic)
-        record = decision.apply(automatic) if decision else automatic
+        record = decision.apply(automatic) if decision else self._decisions.applied(automatic)
         detail = {
             "row": self._row(key),
             "record": record.to_json(),
             "automatic": automatic.to_json(),
         }
-        if automatic.status == "failed":
+        if automatic.status == Status.FAILED:
             return detail
-        scan, keys = self.scan(key[0], record.frame), self._exams[record.exam_code]
-        exam = None
-        if len(keys) <= MAX_EXAM_IMAGES:
-            others = (
-                self._decisions.applied(self._records[other]) for other in keys if other != key
-            )
-            exam = _worksheet([record, *others])
+        scan = self.scan(key[0], record.frame)
         return detail | {
             "size": scan.pixels.shape[::-1],
             "frames": scan.frame_count,
-            "draft": {
-                "reject": record.review == "rejected",
-                "view": record.view,
-                "frame": record.frame,
-                "points": decision.points if decision else record.calipers,
-                "ruler_mm_per_px": record.scale.mm_per_px[0]
-                if record.scale.mm_per_px and record.scale.source == RULER
-                else None,
-            },
+            "draft": _draft(record, decision or self._decisions.get(automatic) or automatic),
             "alone": _worksheet([record]),
-            "exam": exam,
+            "exam": self._exam_worksheet(key, record),
         }
 
+    def _exam_worksheet(self, key: Key, record: Record) -> Json | None:
+        keys = self._exams[record.exam_code]
+        if len(keys) > MAX_EXAM_IMAGES:
+            return None
+        with self._store.database.reading():
+            others = [self._decisions.applied(self._records[each]) for each in keys if each != key]
+        return _worksheet([record, *others])
+
     def decision(self, key: Key, draft: Json) -> Decision:
-        record, ruler = self._records[key], draft["ruler_mm_per_px"]
-        if record.status == "failed":
+        record = self._records[key]
+        if record.status == Status.FAILED:
             raise FetometryError("This file was not read, so there is nothing to decide.")
-        self.scan(key[0], int(draft["frame"]))
+        frame = self.scan(key[0], int(draft["frame"])).frame
+        ruler = draft["ruler_mm_per_px"]
         return Decision.on(
             record,
             reject=bool(draft["reject"]),
-            view=str(draft["view"]),
-            frame=int(draft["frame"]),
-            points=as_points(draft["points"]),
+            view=View(draft["view"]),
+            frame=frame,
+            points={name: as_points(ends) for name, ends in dict(draft["points"]).items()},
             ruler_mm_per_px=None if ruler is None else float(ruler),
         )
 
     def decide(self, key: Key, draft: Json | None) -> Json:
-        self._decisions.save(
-            self._records[key], None if draft is None else self.decision(key, draft)
-        )
+        decision = None if draft is None else self.decision(key, draft)
+        self._decisions.save(self._records[key], decision)
         self._changes.append(key)
-        self._csv_stale.set()
+        self._decided.set()
         return self.detail(key)
 
     def suggest(self, key: Key, view: str, frame: int) -> Json:
-        scan = self.scan(key[0], frame)
-        (record,) = Measurer(view, any_head_plane=True).measure(
-            [replace(scan, panels=(scan.panels[key[1]],))]
-        )
-        return {"points": record.calipers, "reason": record.reason}
+        index, panel = key
+        scan = self.scan(index, frame)
+        alone = replace(scan, panels=(scan.panels[panel],))
+        (record,) = Measurer(View(view), any_head_plane=True).measure([alone])
+        return {"points": record.points, "reason": record.reason}
+
+
+def _draft(record: Record, calipers_from: Decision | Record) -> Json:
+    """What the page edits. A rejected record has no calipers, but its decision keeps them."""
+    size = record.scale.mm_per_px
+    return {
+        "reject": record.review == Verdict.REJECTED,
+        "view": record.view,
+        "frame": record.frame,
+        "points": calipers_from.points,
+        "ruler_mm_per_px": size[0] if size and record.scale.source == RULER else None,
+    }
 
 
 def _doubt(record: Record) -> float:
     """Standard planes that were declined come first, then the widest intervals, then other views."""
     if record.measurements:
         return record.relative_half_width
-    return 1.0 if record.view in ("head", "abdomen", "femur") else 0.0 if record.view else -1.0
+    if record.status == Status.FAILED:
+        return -1.0
+    return 1.0 if record.view in LOCATED_IN else 0.0
 
 
 def _worksheet(records: list[Record]) -> Json:
     exam = summarise(records)
     row = exam_row(exam)
-    flags = [
-        f"{name} is left out: {found.flag}" for name, found in exam.biometry.items() if found.flag
-    ]
     return {name: row[name] for name in ("age", "age_spread_days", "age_source", "efw_g")} | {
-        "reasons": exam.reasons,
-        "flags": flags,
+        "reasons": [note.sentence for note in exam.notes],
+        "flags": [
+            f"{name} is in doubt, and left out" for name, s in exam.sizes.items() if s.in_doubt
+        ],
     }

@@ -1,7 +1,7 @@
 """The routes of the review page."""
 
 import json
-import signal
+import logging
 import threading
 import webbrowser
 from collections.abc import Awaitable, Callable, Mapping
@@ -17,15 +17,19 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from fetometry.errors import FetometryError
-from fetometry.pipeline.inputs import Input
-from fetometry.review.checking import Checking
+from fetometry.errors import FetometryError, NoSuchFrameError
+from fetometry.pipeline.inputs import Inputs
+from fetometry.reasons import Reason
+from fetometry.review.checking import Checking, catalogue_for_the_page
 from fetometry.review.guard import Guard
 from fetometry.review.link import Link
 from fetometry.review.teaching import Teaching
 from fetometry.segmentation.model import Model
+from fetometry.store.store import Store
 
 STATIC = Path(__file__).parent / "static"
+
+logger = logging.getLogger(__name__)
 
 
 def _endpoint(answer: Callable[..., Any]) -> Callable[[Request], Awaitable[Response]]:
@@ -36,11 +40,13 @@ def _endpoint(answer: Callable[..., Any]) -> Callable[[Request], Awaitable[Respo
             body = [json.loads(await request.body())] if request.method == "POST" else []
             result = await run_in_threadpool(answer, *request.path_params.values(), *body)
         except (FetometryError, OSError) as error:
-            return Response(str(error).encode(errors="replace"), 422, media_type="text/plain")
+            return _refusal(str(error), 400 if isinstance(error, NoSuchFrameError) else 422)
         except (LookupError, TypeError, ValueError):
-            return Response(
-                "There is no such scan, or the request is malformed.", 400, media_type="text/plain"
-            )
+            logger.debug("A request was refused:", exc_info=True)
+            return _refusal("There is no such scan, or the request is malformed.", 400)
+        except Exception as error:
+            logger.debug("The traceback:", exc_info=True)
+            return _refusal(Reason.BUG.sentence(error=type(error).__name__), 500)
         if isinstance(result, bytes):
             return Response(result, media_type="image/png")
         return Response(json.dumps(result), media_type="application/json")
@@ -48,9 +54,14 @@ def _endpoint(answer: Callable[..., Any]) -> Callable[[Request], Awaitable[Respo
     return respond
 
 
+def _refusal(message: str, status: int) -> Response:
+    return Response(message.encode(errors="replace"), status, media_type="text/plain")
+
+
 def create_app(link: Link, checking: Checking, teaching: Teaching) -> Guard:
     scan = "/scans/{index:int}/{panel:int}"
     answers: dict[tuple[str, str], Callable[..., Any]] = {
+        ("GET", "/catalogue"): catalogue_for_the_page,
         ("GET", "/changes/{since:int}"): checking.changes,
         ("GET", "/pictures/{index:int}/{frame:int}/{margins:int}"): lambda i, f, m: (
             checking.picture(i, f, margins=bool(m))
@@ -88,24 +99,22 @@ def create_app(link: Link, checking: Checking, teaching: Teaching) -> Guard:
 
 def serve(
     link: Link,
-    inputs: list[Input],
-    folder: Path,
+    inputs: Inputs,
+    store: Store,
     *,
     model: Model | None,
     options: Mapping[str, object],
     browser: bool,
 ) -> None:
     """Serve until interrupted."""
-    checking = Checking(inputs, folder)
-    app = create_app(link, checking, Teaching(inputs, folder, checking.scan, model))
+    checking = Checking(inputs, store)
+    app = create_app(link, checking, Teaching(inputs, store, checking.scan, model))
     worker = threading.Thread(target=checking.work, args=(options,))
     worker.start()
     if browser:
         threading.Thread(target=webbrowser.open, args=(link.url,), daemon=True).start()
     # The access log would hold the token.
     config = uvicorn.Config(app, log_level="warning", access_log=False, lifespan="off", ws="none")
-    # uvicorn raises the signal again once it has shut down; as an exception, it lets the CSV be saved.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([link.listener])

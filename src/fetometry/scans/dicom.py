@@ -1,10 +1,9 @@
 """DICOM pixels and exam details, a frame at a time."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pydicom
@@ -12,9 +11,12 @@ from pydicom import Dataset, uid
 from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import iter_pixels
 
-from fetometry.errors import NoImageError, UnreadableError
-from fetometry.scans.regions import panels_of
-from fetometry.scans.scan import Header, Scan, refuse_oversize
+from fetometry.errors import UnreadableError
+from fetometry.reasons import Reason
+from fetometry.scans.attributes import number, text
+from fetometry.scans.calibration import panels_of
+from fetometry.scans.headers import exam_header, patient_of
+from fetometry.scans.scan import Scan, refuse_oversize
 
 # Decoders differ by a few grey levels, so each syntax has one, whatever else is installed.
 _DECODERS = {
@@ -28,60 +30,45 @@ _DECODERS = {
     uid.JPEG2000Lossless: "pillow",
     uid.JPEG2000: "pillow",
 }
-# No attribute of an image counts fetuses, so twins show only in free text.
-_FREE_TEXT = (
-    "StudyDescription",
-    "SeriesDescription",
-    "ProtocolName",
-    "ImageComments",
-    "StudyComments",
-    "PatientComments",
-    "AdditionalPatientHistory",
-    "AdmittingDiagnosesDescription",
-    "RequestedProcedureDescription",
-    "PerformedProcedureStepDescription",
-    "ReasonForStudy",
-    "ReasonForTheRequestedProcedure",
-)
-_TWINS = re.compile(
-    r"(?<![a-z])(twins?|triplets?|[dm]c[dm]a|(di|mono)chorionic|multiple (gestation|pregnancy)"
-    r"|(fo?etus|baby)[ _:#-]*[b-d2-4]|[2-4] fo?etuses)(?![a-z0-9])"
-    r"|g[eé]mel|gemini|jumea|zwilling|tweeling",
-    re.IGNORECASE,
-)
 
 
 def read_header(path: Path) -> Dataset:
     return pydicom.dcmread(path, stop_before_pixels=True, force=True)
 
 
-def dicom_frames(path: Path, first: int) -> Iterator[Scan]:
-    dataset = read_header(path)
-    if "Rows" not in dataset:
-        kind = dataset.get("SOPClassUID") or dataset.file_meta.MediaStorageSOPClassUID
-        if "Image Storage" in kind.name:
-            raise EOFError
-        raise NoImageError(path, "This DICOM file holds no image; name the exam's images.")
-    refuse_oversize(path, dataset.Columns, dataset.Rows)
-    syntax = dataset.file_meta.get("TransferSyntaxUID", uid.ImplicitVRLittleEndian)
+def dicom_frames(source: Path | Dataset, first: int) -> Iterator[Scan]:
+    dataset = read_header(source) if isinstance(source, Path) else source
+    file_meta = getattr(dataset, "file_meta", Dataset())
+    kind = uid.UID(text(dataset, "SOPClassUID") or text(file_meta, "MediaStorageSOPClassUID"))
+    width = number(dataset, "Columns")
+    height = number(dataset, "Rows")
+    if kind == uid.SegmentationStorage or not (width and height):
+        is_cut_off = not kind or "Image Storage" in kind.name
+        raise UnreadableError(Reason.DAMAGED if is_cut_off else Reason.NO_IMAGE)
+    refuse_oversize(int(width), int(height))
+    syntax = uid.UID(text(file_meta, "TransferSyntaxUID")) or uid.ImplicitVRLittleEndian
     if syntax not in _DECODERS and syntax not in uid.UncompressedTransferSyntaxes:
-        raise UnreadableError(
-            path, f"'{syntax.name}' cannot be decoded; export it uncompressed or as JPEG."
-        )
-    count = int(dataset.get("NumberOfFrames") or 1)
-    panels, header = panels_of(dataset), _exam_header(dataset)
+        raise UnreadableError(Reason.COMPRESSION, syntax=syntax.name)
+    count = int(number(dataset, "NumberOfFrames") or 1)
+    details: dict[str, Any] = {
+        "panels": panels_of(dataset),
+        "frame_count": count,
+        "header": exam_header(dataset),
+        "patient": patient_of(dataset),
+    }
     if not syntax.is_little_endian:
         _swap_palette_bytes(dataset)
-    source: Path | Dataset = path
-    if syntax.is_deflated or "TransferSyntaxUID" not in dataset.file_meta:
+    if isinstance(source, Path) and (syntax.is_deflated or "TransferSyntaxUID" not in file_meta):
         # pydicom streams neither kind from a path.
-        source = pydicom.dcmread(path, force=True)
+        source = pydicom.dcmread(source, force=True)
         source.file_meta.TransferSyntaxUID = syntax
     indices = range(first, count) if first else None
     stored = iter_pixels(source, indices=indices, decoding_plugin=_DECODERS.get(syntax, ""))
-    for frame, pixels in zip(range(first, count), stored, strict=True):
-        scan = Scan.from_array(_displayed(pixels, dataset))
-        yield replace(scan, panels=panels, frame=frame, frame_count=count, header=header)
+    for frame in range(first, count):
+        pixels = next(stored, None)
+        if pixels is None:
+            raise UnreadableError(Reason.DAMAGED)
+        yield replace(Scan.from_array(_displayed(pixels, dataset)), frame=frame, **details)
 
 
 def _swap_palette_bytes(dataset: Dataset) -> None:
@@ -100,22 +87,3 @@ def _displayed(pixels: np.ndarray, dataset: Dataset) -> np.ndarray:
     if dataset.PhotometricInterpretation == "MONOCHROME1":
         return np.asarray(pixels.max() - pixels if dataset.BitsStored > 8 else ~pixels)
     return pixels
-
-
-def _exam_header(dataset: Dataset) -> Header:
-    dates = (_iso_date(dataset.get(key)) for key in ("StudyDate", "ContentDate", "AcquisitionDate"))
-    return Header(
-        study_uid=str(dataset.get("StudyInstanceUID") or "") or None,
-        accession=str(dataset.get("AccessionNumber") or "") or None,
-        scan_date=next(filter(None, dates), None),
-        lmp=_iso_date(dataset.get("LastMenstrualDate")),
-        twins=any(_TWINS.search(str(dataset.get(key, ""))) for key in _FREE_TEXT),
-        modality=str(dataset.get("Modality") or "") or None,
-    )
-
-
-def _iso_date(value: object) -> str | None:
-    try:
-        return date.fromisoformat(str(value).replace(".", "")).isoformat()
-    except ValueError:
-        return None

@@ -1,16 +1,15 @@
 """Users' labels: filled masks, closed outlines, or strokes."""
 
-import os
-from pathlib import Path
-
 import cv2
 import numpy as np
+from PIL import Image
 
 from fetometry.errors import FetometryError
-from fetometry.scans.reader import read
+from fetometry.files import PathLike
+from fetometry.scans.reader import is_in_memory, read
 from fetometry.scans.scan import Scan
 
-LabelSource = str | os.PathLike[str] | np.ndarray
+LabelSource = PathLike | np.ndarray | Image.Image
 
 
 def read_labels(source: LabelSource) -> np.ndarray:
@@ -22,7 +21,7 @@ def read_labels(source: LabelSource) -> np.ndarray:
     if isinstance(source, np.ndarray) and source.ndim == 2 and source.min(initial=0) < 0:
         return np.sign(source).astype(np.int8)
     scan = read(source)
-    name = "The mask" if isinstance(source, np.ndarray) else str(Path(source))
+    name = "The mask" if is_in_memory(source) else str(source)
     strokes = _coloured_strokes(scan)
     if strokes is not None:
         return strokes

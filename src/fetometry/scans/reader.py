@@ -1,54 +1,121 @@
-"""One way in for every kind of file."""
+"""One way in for every kind of source."""
 
 import os
+import sys
+import traceback
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, Union
 
 import numpy as np
+from PIL import Image
 
-from fetometry.errors import UnreadableError
-from fetometry.scans.images import image_frames
+from fetometry.errors import NoSuchFrameError, UnreadableError, UsageError
+from fetometry.files import PathLike
+from fetometry.reasons import Reason
+from fetometry.scans.images import image_frames, scan_of_image
 from fetometry.scans.scan import Scan
 from fetometry.scans.video import video_frames
 
-Source = str | os.PathLike[str] | np.ndarray | Scan
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+Source = Union[PathLike, np.ndarray, Image.Image, "Dataset", Scan]
 
 _DICOM_EXTENSIONS = {".dcm", ".dicom"}
 EXTENSIONS = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".mp4", ".m4v", ".mov", ".avi"}
 EXTENSIONS |= _DICOM_EXTENSIONS
-_DAMAGED = "The file is damaged or cut off; export it again."
 _IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0")
+_DECODING_LIBRARIES = {"PIL", "pydicom"}
 
 
 def read(source: Source, *, frame: int = 0) -> Scan:
-    """One frame of an image, DICOM file, cine loop or array."""
+    """Read one frame, with its scale and what its header says.
+
+    Parameters
+    ----------
+    source : The path of an image, DICOM file or video; an array of grey or RGB pixels; a Pillow
+        image; or a pydicom `Dataset`.
+    frame : Which frame of a cine loop, counted from 0.
+
+    >>> read(np.zeros((480, 640), np.uint8)).pixels.shape
+    (480, 640)
+    """
     with closing(read_frames(source, first=frame)) as frames:
         scan = next(frames, None)
     if scan is None or (scan.frame != frame and scan is not source):
-        raise IndexError(f"There is no frame {frame}.")
+        raise NoSuchFrameError(f"There is no frame {frame}.")
     return scan
 
 
 def read_frames(source: Source, *, first: int = 0) -> Generator[Scan, None, None]:
-    """Every frame in turn. Only one is in memory at a time."""
-    if isinstance(source, Scan | np.ndarray):
-        yield source if isinstance(source, Scan) else Scan.from_array(source)
-        return
-    path = Path(source)
+    """Yield every frame in turn. Only one is in memory at a time.
+
+    Parameters
+    ----------
+    source : As for `read`.
+    first : The frame to start from.
+    """
+    if not isinstance(first, int | np.integer) or first < 0:
+        raise NoSuchFrameError(f"There is no frame {first}.")
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    with decoding(path):
+        yield from _frames_in_memory(source, first) if path is None else _file_frames(path, first)
+
+
+@contextmanager
+def decoding(path: Path | None) -> Iterator[None]:
+    """Name the file in what goes wrong. Only what a decoder raises is blamed on the file."""
+    try:
+        try:
+            yield
+        except Exception as error:
+            # Decoders raise anything, and their messages may hold the path or the header.
+            if _is_from_a_decoder(error):
+                raise UnreadableError(Reason.DAMAGED) from error
+            raise
+    except UnreadableError as error:
+        error.path = path
+        raise
+
+
+def _is_from_a_decoder(error: Exception) -> bool:
+    modules = (
+        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)
+    )
+    return any(module.partition(".")[0] in _DECODING_LIBRARIES for module in modules)
+
+
+def is_in_memory(source: object) -> bool:
+    """Whether this is a source that needs no file."""
+    # Where pydicom has not been imported there can be no dataset, and importing it is slow.
+    is_dataset = "pydicom" in sys.modules and isinstance(source, sys.modules["pydicom"].Dataset)
+    return is_dataset or isinstance(source, Scan | np.ndarray | Image.Image)
+
+
+def _frames_in_memory(source: Source, first: int) -> Iterator[Scan]:
+    if not is_in_memory(source):
+        raise UsageError(
+            f"A {type(source).__name__} is no scan; "
+            "give a path, an array, a Pillow image or a pydicom Dataset."
+        )
+    if isinstance(source, Scan):
+        yield source
+    elif isinstance(source, np.ndarray):
+        yield Scan.from_array(source)
+    elif isinstance(source, Image.Image):
+        yield scan_of_image(source)
+    else:
+        yield from _dicom_frames(source, first)  # type: ignore[arg-type]
+
+
+def _file_frames(path: Path, first: int) -> Iterator[Scan]:
     decoder = _decoder(path)
     if decoder is None:
-        if path.suffix.lower() in EXTENSIONS:
-            raise UnreadableError(path, "The content is not an image or a video; export it again.")
-        raise UnreadableError(
-            path, "This is no PNG, JPEG, TIFF, BMP, DICOM, MP4 or AVI file; convert it."
-        )
-    try:
-        yield from decoder(path, first)
-    except UnreadableError:
-        raise
-    except Exception as error:  # Decoders raise anything, and their messages may hold the path.
-        raise UnreadableError(path, _DAMAGED) from error
+        is_named_as_scan = path.suffix.lower() in EXTENSIONS
+        raise UnreadableError(Reason.NOT_AN_IMAGE if is_named_as_scan else Reason.UNKNOWN_FORMAT)
+    return decoder(path, first)
 
 
 def looks_like_scan(file: str) -> bool:
@@ -70,20 +137,19 @@ def _decoder(path: Path) -> Callable[[Path, int], Iterator[Scan]] | None:
         with path.open("rb") as file:
             start = file.read(132)
     except OSError as error:
-        raise UnreadableError(
-            path, f"The file cannot be opened ({error.strerror}); check the path."
-        ) from error
+        raise UnreadableError(Reason.CANNOT_OPEN, cause=error.strerror) from error
     # DICOM comes first, as its preamble may hold a TIFF header.
     if start[128:] == b"DICM":
         return _dicom_frames
-    if start.startswith(_IMAGE_SIGNATURES) or (start[:2] == b"BM" and start[6:10] == bytes(4)):
+    is_bitmap = start[:2] == b"BM" and start[6:10] == bytes(4)
+    if is_bitmap or start.startswith(_IMAGE_SIGNATURES):
         return image_frames
     if start[4:8] == b"ftyp" or (start[:4] == b"RIFF" and start[8:12] == b"AVI "):
         return video_frames
     return _dicom_frames if path.suffix.lower() in _DICOM_EXTENSIONS else None
 
 
-def _dicom_frames(path: Path, first: int) -> Iterator[Scan]:
+def _dicom_frames(source: "Path | Dataset", first: int) -> Iterator[Scan]:
     from fetometry.scans.dicom import dicom_frames  # pydicom takes 0.15 s to import.
 
-    return dicom_frames(path, first)
+    return dicom_frames(source, first)

@@ -1,16 +1,18 @@
 """What a reader hands on: one frame, its panels, and their scales."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
 from fetometry.errors import FetometryError, UnreadableError, UsageError
+from fetometry.geometry import Box
+from fetometry.reasons import Reason
 
 MAX_PIXELS = 64_000_000
-MM_PER_PX_RANGE = (0.001, 5.0)
+MM_PER_PX_RANGE = 0.001, 5.0
+_USUAL_PEAKS = 1, 255, 1023, 4095, 16383, 65535
 
 
 @dataclass(frozen=True)
@@ -24,16 +26,25 @@ class Scale:
     @classmethod
     def square(cls, mm_per_px: float, source: str) -> "Scale":
         low, high = MM_PER_PX_RANGE
+        if not isinstance(mm_per_px, int | float | np.number):
+            raise UsageError(f"{mm_per_px!r} is no pixel size; give a number of millimetres.")
         if not low <= mm_per_px <= high:
             raise UsageError(
                 f"{mm_per_px:g} is no pixel size; give millimetres, from {low:g} to {high:g}."
             )
-        return cls((mm_per_px, mm_per_px), source)
+        return cls((float(mm_per_px), float(mm_per_px)), source)
+
+    def on_pixels_of(self, aspect: float) -> "Scale":
+        """A size that a user gives is a pixel's width. `aspect` is its height over that."""
+        if self.mm_per_px is None:
+            return self
+        across, _ = self.mm_per_px
+        return replace(self, mm_per_px=(across, across * aspect))
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Scale":
         size = stored["mm_per_px"]
-        return cls(size and (size[0], size[1]), stored["source"], stored["reason"])
+        return cls(size and (float(size[0]), float(size[1])), stored["source"], stored["reason"])
 
 
 NO_SCALE = Scale(reason="The file holds no scale; give one with --mm-per-px or --scale-table.")
@@ -43,14 +54,14 @@ NO_SCALE = Scale(reason="The file holds no scale; give one with --mm-per-px or -
 class Panel:
     """One ultrasound picture in a frame.
 
-    `box` is (left, top, right, bottom), without its right and bottom edge. `aspect` is a pixel's
-    height over its width. `insets` are boxes inside it that show something else.
+    `aspect` is a pixel's height over its width. `insets` are boxes inside `box` that show
+    something else.
     """
 
-    box: tuple[int, int, int, int]
+    box: Box
     scale: Scale = NO_SCALE
     aspect: float = 1.0
-    insets: tuple[tuple[int, int, int, int], ...] = ()
+    insets: tuple[Box, ...] = ()
 
     def cut(self, frame: np.ndarray) -> np.ndarray:
         if self.insets:
@@ -60,10 +71,15 @@ class Panel:
         left, top, right, bottom = self.box
         return frame[top:bottom, left:right]
 
+    def given(self, scale: Scale) -> "Panel":
+        """With the user's `scale`, unless the file's own is better."""
+        has_better = self.scale.mm_per_px or (scale.mm_per_px is None and self.scale != NO_SCALE)
+        return self if has_better else replace(self, scale=scale.on_pixels_of(self.aspect))
+
 
 @dataclass(frozen=True)
 class Header:
-    """What a DICOM header says about the exam, without the patient's name. Dates are ISO 8601."""
+    """What a DICOM header says about the exam, but not who the patient is. Dates are ISO 8601."""
 
     study_uid: str | None = None
     accession: str | None = None
@@ -71,6 +87,15 @@ class Header:
     lmp: str | None = None
     twins: bool = False
     modality: str | None = None
+    instance_uid: str | None = None
+
+
+@dataclass(frozen=True)
+class Patient:
+    """As a header gives them. Neither goes into a record, and the store keeps only keyed hashes."""
+
+    id: str = field(default="", repr=False)
+    name: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -83,6 +108,7 @@ class Scan:
     frame: int = 0
     frame_count: int = 1
     header: Header = field(default_factory=Header)
+    patient: Patient = field(default_factory=Patient)
 
     @classmethod
     def from_array(cls, array: np.ndarray, *, aspect: float = 1.0) -> "Scan":
@@ -93,37 +119,27 @@ class Scan:
             raise FetometryError(
                 f"An array of shape {array.shape} is no image; give (height, width) or RGB."
             )
-        if array.shape[0] * array.shape[1] > MAX_PIXELS:
-            raise FetometryError("The array has over 64 megapixels; shrink it.")
-        pixels, colour = to_8_bits(array), None
-        if pixels.ndim == 3:
-            pixels = _over_black(pixels)
-            grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-            is_grey = cv2.norm(pixels, cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), cv2.NORM_INF) == 0
-            pixels, colour = grey, None if is_grey else pixels
-        return cls(
-            pixels, (Panel((0, 0, pixels.shape[1], pixels.shape[0]), aspect=aspect),), colour
-        )
+        height, width = array.shape[:2]
+        refuse_oversize(width, height)
+        panels = (Panel((0, 0, width, height), aspect=aspect),)
+        pixels = to_8_bits(array)
+        if pixels.ndim == 2:
+            return cls(pixels, panels)
+        rgb = _over_black(pixels)
+        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        is_grey = cv2.norm(rgb, cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), cv2.NORM_INF) == 0
+        return cls(grey, panels, None if is_grey else rgb)
 
     @property
     def scale(self) -> Scale:
         """The first panel's scale. Each panel of a split screen has its own."""
         return self.panels[0].scale
 
-    def with_fallback_scale(self, scale: Scale | None) -> "Scan":
-        """Give `scale` to each panel that has none. On oblong pixels it is their width."""
+    def given(self, scale: Scale | None) -> "Scan":
+        """With the user's `scale` on each panel that has no better one."""
         if scale is None:
             return self
-
-        def scaled(panel: Panel) -> Panel:
-            if scale.mm_per_px is None:
-                return replace(panel, scale=scale) if panel.scale == NO_SCALE else panel
-            across, down = scale.mm_per_px
-            return replace(panel, scale=replace(scale, mm_per_px=(across, down * panel.aspect)))
-
-        return replace(
-            self, panels=tuple(p if p.scale.mm_per_px else scaled(p) for p in self.panels)
-        )
+        return replace(self, panels=tuple(panel.given(scale) for panel in self.panels))
 
 
 def to_8_bits(array: np.ndarray) -> np.ndarray:
@@ -131,11 +147,11 @@ def to_8_bits(array: np.ndarray) -> np.ndarray:
     if array.dtype == np.uint8:
         return np.ascontiguousarray(array)
     if array.dtype.kind not in "buif" or not np.isfinite(array).all():
-        raise FetometryError("The pixels are not all finite numbers; replace NaN and infinity.")
+        raise UnreadableError(Reason.NOT_NUMBERS)
     values = array.astype(np.float32)
     values -= min(values.min(), 0)
     peak = float(values.max())
-    top = next((top for top in (1, 255, 1023, 4095, 16383, 65535) if peak <= top), peak)
+    top = next((top for top in _USUAL_PEAKS if peak <= top), peak)
     return (values * (255 / top) + 0.5).astype(np.uint8)
 
 
@@ -146,8 +162,6 @@ def _over_black(pixels: np.ndarray) -> np.ndarray:
     return cv2.multiply(rgb, cv2.cvtColor(pixels[..., 3], cv2.COLOR_GRAY2RGB), scale=1 / 255)
 
 
-def refuse_oversize(path: Path, width: int, height: int) -> None:
+def refuse_oversize(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise UnreadableError(
-            path, f"The image is {width}x{height}, over 64 megapixels; shrink it."
-        )
+        raise UnreadableError(Reason.TOO_LARGE)

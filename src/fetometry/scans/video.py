@@ -7,6 +7,8 @@ from pathlib import Path
 
 import cv2
 
+from fetometry.errors import UnreadableError
+from fetometry.reasons import Reason
 from fetometry.scans.scan import Scan, refuse_oversize
 
 # A container's frame count is an estimate, so only a clear shortfall means a cut-off file.
@@ -23,7 +25,7 @@ def video_frames(path: Path, first: int) -> Iterator[Scan]:
                 int(capture.get(key))
                 for key in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
             )
-            refuse_oversize(path, *size)
+            refuse_oversize(*size)
             count = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 1)
             across, down = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
             aspect = down / across if across > 0 and down > 0 else 1.0
@@ -35,6 +37,6 @@ def video_frames(path: Path, first: int) -> Iterator[Scan]:
                 yield replace(scan, frame=frame, frame_count=max(count, frame + 1))
                 frame += 1
             if frame < MIN_SHARE_DECODED * count:
-                raise EOFError
+                raise UnreadableError(Reason.DAMAGED)
         finally:
             capture.release()

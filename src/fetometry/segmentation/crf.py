@@ -76,7 +76,3 @@ class Field:
             if np.abs(change).max(initial=0) < tolerance:
                 break
         return belief, belief.take(senders) - messages[::-1]
-
-
-def probability(log_odds: np.ndarray) -> np.ndarray:
-    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)

@@ -9,18 +9,25 @@ from fetometry.geometry import resizing
 from fetometry.scans.scan import Panel, Scan
 from fetometry.segmentation.association import Offsets, decide
 from fetometry.segmentation.crf import Field
-from fetometry.segmentation.features import SIZES, Description, Features, Partition, describe
-from fetometry.segmentation.result import PanelSegmentation, Segmentation
+from fetometry.segmentation.features import (
+    Description,
+    Features,
+    Partition,
+    describe,
+    feature_count,
+)
+from fetometry.segmentation.marginals import PanelSegmentation, Segmentation
+from fetometry.segmentation.settings import Settings
 from fetometry.segmentation.strokes import DRAWING
 from fetometry.segmentation.svm import Svm
 
 Graph = Literal["loopy", "tree"]
-LEARNED_BLUR = 2.0
+DRAWING_H = np.array([0.5, 0.0])
 
 
 @dataclass(frozen=True)
 class Model:
-    """`offsets` are for learned features only.
+    """`tau` is that of eq. 2, and `h` that of eq. 3. `offsets` are for learned features only.
 
     `left_out_dice` scores `left_out_count` training images, each by an SVM that never saw it.
     """
@@ -28,6 +35,7 @@ class Model:
     features: Features
     partition: Partition
     graph: Graph
+    settings: Settings
     svm: Svm
     tau: float
     h: np.ndarray
@@ -44,25 +52,35 @@ class Model:
             return "It needs a second labelled image to say how good it is."
         where = " on the strokes alone, which flatters it" if self.from_strokes else ""
         return (
-            f"Trained on {self.image_count} images. Expect a Dice of about {self.left_out_dice:.2f}{where}, "
+            f"Trained on {self.image_count} images. "
+            f"Expect a Dice of about {self.left_out_dice:.2f}{where}, "
             f"from {self.left_out_count} of them left out in turn."
         )
 
     def segment(self, scan: Scan, *, crf: bool = True) -> Segmentation:
+        """Outline each panel of a frame. Without `crf`, the SVM decides alone."""
         parts = (self.segment_panel(scan, panel, crf=crf) for panel in scan.panels)
         return Segmentation(scan.pixels.shape, tuple(parts))
 
     def segment_panel(self, scan: Scan, panel: Panel, *, crf: bool = True) -> PanelSegmentation:
         grey = panel.cut(scan.pixels)
+        settings = self.settings
         description = describe(
-            grey, aspect=panel.aspect, features=self.features, partition=self.partition
+            grey, settings, aspect=panel.aspect, features=self.features, partition=self.partition
         )
-        decisions = decide(self.svm, self.offsets, description, grey, panel.aspect)
-        field = field_of(description, decisions / self.tau, self.graph)
+        decisions = decide(
+            self.svm, self.offsets, description, grey=grey, aspect=panel.aspect, settings=settings
+        )
         rows, columns = description.regions.labels.shape
-        to_panel = resizing(grey.shape[1] / columns, grey.shape[0] / rows)
-        blur = LEARNED_BLUR if self.features == "learned" else 0.0
-        return PanelSegmentation(panel, description, field, self.h, crf, to_panel, blur)
+        return PanelSegmentation(
+            panel=panel,
+            description=description,
+            field=field_of(description, decisions / self.tau, self.graph),
+            h=self.h,
+            use_crf=crf,
+            to_panel=resizing(grey.shape[1] / columns, grey.shape[0] / rows),
+            blur=settings.learned_blur if self.features == "learned" else 0.0,
+        )
 
 
 def field_of(description: Description, association: np.ndarray, graph: Graph) -> Field:
@@ -72,9 +90,8 @@ def field_of(description: Description, association: np.ndarray, graph: Graph) ->
 
 def blank_segmentation(scan: Scan) -> Segmentation:
     """Learned features that lean to background everywhere, so strokes alone draw the mask."""
-    size = SIZES["learned"]
+    settings = Settings()
+    size = feature_count("learned", settings)
     neutral = Svm(np.zeros((size, size)), np.zeros(size), bias=-1.0)
-    result = Model("learned", "grid", "loopy", neutral, tau=1.0, h=np.array([0.5, 0.0])).segment(
-        scan
-    )
+    result = Model("learned", "grid", "loopy", settings, neutral, 1.0, DRAWING_H).segment(scan)
     return replace(result, parts=tuple(replace(part, reach=DRAWING) for part in result.parts))

@@ -8,62 +8,57 @@ import numpy as np
 
 from fetometry.segmentation.fcm import fuzzy_centres, memberships
 from fetometry.segmentation.regions import Regions, touching
-
-CELL = 4
-CLUSTERS = 12
-FCM_CRUMB = 5
-HYBRID_ROUNDS = 3
-HYBRID_COMPACTNESS = 0.08
+from fetometry.segmentation.settings import Settings
 
 
 @lru_cache(maxsize=8)
-def grid_of(shape: tuple[int, int], cell: tuple[int, int]) -> Regions:
-    """Cells of q x r pixels; those in the last row and column may be smaller."""
-    row, column = (np.arange(side) // step for side, step in zip(shape, cell, strict=True))
+def grid_of(shape: tuple[int, int], cell: int) -> Regions:
+    """Square cells, `cell` pixels wide; those in the last row and column may be smaller."""
+    row = np.arange(shape[0]) // cell
+    column = np.arange(shape[1]) // cell
     return Regions.from_labels(row[:, None] * (column[-1] + 1) + column)
 
 
-def grid(texture: np.ndarray) -> Regions:
-    return grid_of(texture.shape[:2], (CELL, CELL))
+def grid(texture: np.ndarray, settings: Settings) -> Regions:
+    return grid_of(texture.shape[:2], settings.cell)
 
 
-def fcm(texture: np.ndarray) -> Regions:
+def fcm(texture: np.ndarray, settings: Settings) -> Regions:
     """Each pixel's strongest fuzzy cluster, cut into connected regions."""
     scaled = _standardised(texture)
-    centres = fuzzy_centres(scaled[::3, ::3].reshape(-1, scaled.shape[2]), CLUSTERS)
+    centres = fuzzy_centres(scaled[::3, ::3].reshape(-1, scaled.shape[2]), settings.clusters)
     strongest = memberships(scaled.reshape(-1, scaled.shape[2]), centres).argmax(0)
-    return _connected(strongest.reshape(texture.shape[:2]), FCM_CRUMB)
+    return _connected(strongest.reshape(texture.shape[:2]), settings.fcm_crumb)
 
 
-def hybrid(texture: np.ndarray) -> Regions:
+def hybrid(texture: np.ndarray, settings: Settings) -> Regions:
     """Start from the grid, and let each pixel move to a nearby cell of more similar texture."""
     height, width = texture.shape[:2]
-    rows, columns = -(-height // CELL), -(-width // CELL)
-    y, x = np.indices((height, width), np.float32) * np.float32(HYBRID_COMPACTNESS)
+    cell = settings.cell
+    rows = -(-height // cell)
+    columns = -(-width // cell)
+    y, x = np.indices((height, width), np.float32) * np.float32(settings.hybrid_compactness)
     planes = np.stack([*np.moveaxis(_standardised(texture), 2, 0), x, y])
     # A pixel chooses among the four cells whose centres surround it.
-    near_rows, near_columns = (
-        np.clip((np.arange(side) + np.array([[-CELL], [CELL]]) // 2) // CELL, 0, cells - 1)
-        for side, cells in ((height, rows), (width, columns))
-    )
+    half_cells = np.array([[-cell], [cell]]) // 2
+    near_rows = np.clip((np.arange(height) + half_cells) // cell, 0, rows - 1)
+    near_columns = np.clip((np.arange(width) + half_cells) // cell, 0, columns - 1)
     choices = [row[:, None] * columns + column for row in near_rows for column in near_columns]
-    labels = grid(texture).labels
-    for _ in range(HYBRID_ROUNDS):
+    labels = grid(texture, settings).labels
+    for _ in range(settings.hybrid_rounds):
         sizes = np.bincount(labels.ravel(), minlength=rows * columns).clip(1)
-        means = np.array(
-            [np.bincount(labels.ravel(), plane.ravel(), len(sizes)) / sizes for plane in planes],
-            np.float32,
-        )
+        sums = [np.bincount(labels.ravel(), plane.ravel(), len(sizes)) for plane in planes]
+        means = (np.array(sums) / sizes).astype(np.float32)
         least = np.full((height, width), np.inf, np.float32)
         for choice in choices:
             gap = means.take(choice, 1) - planes
             distance = np.einsum("cyx,cyx->yx", gap, gap)
             labels = np.where(distance < least, choice, labels)
             least = np.minimum(least, distance)
-    return _connected(labels, CELL * CELL // 4)
+    return _connected(labels, cell * cell // 4)
 
 
-PARTITIONS: dict[str, Callable[[np.ndarray], Regions]] = {
+PARTITIONS: dict[str, Callable[[np.ndarray, Settings], Regions]] = {
     "grid": grid,
     "fcm": fcm,
     "hybrid": hybrid,

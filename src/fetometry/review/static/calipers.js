@@ -30,7 +30,8 @@ export function moveHandle(points, index, [dx, dy], aspect) {
   return moved;
 }
 
-export function caliperShapes(points, toScreen, picked) {
+// Only the calipers that are being worked on have handles.
+export function caliperShapes(points, toScreen, { picked, active = true } = {}) {
   const ends = points.map(toScreen);
   const line = (a, b, style) => shape("path", { class: style, d: `M${a}L${b}` });
   const shapes = [];
@@ -42,7 +43,7 @@ export function caliperShapes(points, toScreen, picked) {
     shapes.push(shape("circle", ellipse), line(ends[0], ends[1], "axis"), line(ends[2], ends[3], "axis"));
   }
   for (const [x, y] of ends) shapes.push(shape("path", { class: "cross", d: `M${x - 7} ${y}h14M${x} ${y - 7}v14` }));
-  handles(ends).forEach(([cx, cy], index) => {
+  handles(active ? ends : []).forEach(([cx, cy], index) => {
     const style = index === picked ? "handle picked" : "handle";
     shapes.push(shape("circle", { class: style, cx, cy, r: index < ends.length ? 12 : 6, "data-handle": index }));
   });

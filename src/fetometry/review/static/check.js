@@ -1,15 +1,9 @@
 // Check: every change to the draft is previewed by the server, and saved as the drag ends.
 import { caliperShapes, crossAxis, handles, moveHandle, span } from "./calipers.js";
+import { structures, structuresIn, views } from "./catalogue.js";
 import { drawPanel } from "./panel.js";
 import { api, byId, inTurn, press, say, warn } from "./shared.js";
 
-const VIEWS = ["head", "abdomen", "femur", "sagittal", "other"];
-const DRAW_HINTS = {
-  head: "Drag along the long axis of the skull, outer edge to outer edge",
-  abdomen: "Drag across the abdomen, skin to skin",
-  femur: "Drag from one end of the femur's shaft to the other",
-  sagittal: "Drag from crown to rump",
-};
 const NUDGES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export class Check {
@@ -25,11 +19,13 @@ export class Check {
     s: () => byId("ruler").disabled || this.#arm(this.armed === "ruler" ? null : "ruler"),
     g: () => this.#suggest(this.draft.view),
     n: () => {
-      this.picked = ((this.picked ?? -1) + 1) % (this.draft.points.length + 1);
+      this.picked = ((this.picked ?? -1) + 1) % (this.#points.length + 1);
       this.viewer.draw();
     },
     Escape: () => this.#arm(null),
-    ...Object.fromEntries(VIEWS.map((view, place) => [place + 1, () => this.#changeView(view)])),
+    Delete: () => this.#remove(),
+    ...Object.fromEntries(views.map((view, place) => [place + 1, () => this.#changeView(view)])),
+    ...Object.fromEntries(structures.map((each) => [`structure ${each.name}`, () => this.#workOn(each)])),
     ...Object.fromEntries(Object.entries(NUDGES).map(([key, step]) => [`Shift+${key}`, () => this.#nudge(step)])),
   };
 
@@ -47,21 +43,43 @@ export class Check {
   }
 
   async enter(key, detail) {
-    Object.assign(this, { key, picked: null });
+    Object.assign(this, { key, picked: null, structure: null });
     this.#settle(detail);
     await this.#arm(null);
   }
 
   #settle(detail) {
     Object.assign(this, { detail, draft: structuredClone(detail.draft), previewed: null });
+    const choices = structuresIn(this.draft?.view);
+    const placed = choices.find(({ name }) => name in this.draft.points);
+    this.#choose(choices.includes(this.structure) ? this.structure : (placed ?? choices[0]));
     this.list.update([detail.row]);
     drawPanel(detail, false);
     this.viewer.draw();
   }
 
+  #choose(structure) {
+    this.structure = structure;
+    for (const button of byId("structures").children) button.ariaPressed = button.value === structure?.name;
+  }
+
+  // The calipers that handles and keys act on. A picture may hold others too.
+  get #points() {
+    return this.draft?.points[this.structure?.name] ?? [];
+  }
+
+  // All calipers lie on one frame, so those of another go.
+  #withPoints(points, frame = this.draft.frame) {
+    return { frame, points: { ...(frame === this.draft.frame && this.draft.points), [this.structure.name]: points } };
+  }
+
   marks() {
-    const shown = this.draft?.frame === this.viewer.frame && this.armed !== "ruler" ? this.draft.points : [];
-    return caliperShapes(this.rulerLine ?? shown, this.viewer.toScreen, this.picked);
+    const { toScreen, frame } = this.viewer;
+    if (this.armed === "ruler") return caliperShapes(this.rulerLine ?? [], toScreen);
+    if (this.draft?.frame !== frame) return [];
+    return Object.entries(this.draft.points).flatMap(([name, points]) =>
+      caliperShapes(points, toScreen, { picked: this.picked, active: name === this.structure?.name }),
+    );
   }
 
   grab(start, event) {
@@ -75,10 +93,10 @@ export class Check {
       return { move: (point) => (this.rulerLine = [start, point]), end };
     }
     if (this.armed === "place") {
-      const isEllipse = VIEWS.indexOf(this.draft.view) < 2;
+      const isEllipse = this.structure.is_ellipse;
       const move = (point) => {
         const across = isEllipse ? crossAxis(start, point, 0.8 * span(start, point, aspect), aspect) : [];
-        this.#preview({ frame, points: [start, point, ...across] });
+        this.#preview(this.#withPoints([start, point, ...across], frame));
       };
       // A new ellipse's width is only a guess, so it waits for the reviewer to set or accept it.
       const end = async () => {
@@ -91,11 +109,11 @@ export class Check {
     }
     const index = Number(event.target.dataset.handle);
     if (Number.isNaN(index)) return null;
-    const { points } = this.draft;
+    const points = this.#points;
     this.picked = index;
     return {
-      move: ([x, y]) => this.#preview({ points: moveHandle(points, index, [x - start[0], y - start[1]], aspect) }),
-      end: () => this.draft.points !== points && inTurn(() => this.#save(this.draft)),
+      move: ([x, y]) => this.#preview(this.#withPoints(moveHandle(points, index, [x - start[0], y - start[1]], aspect))),
+      end: () => this.#points !== points && inTurn(() => this.#save(this.draft)),
     };
   }
 
@@ -141,20 +159,39 @@ export class Check {
   }
 
   async #nudge(step) {
-    if (!handles(this.draft.points)[this.picked]) return;
-    await this.#save({ ...this.draft, reject: false, points: moveHandle(this.draft.points, this.picked, step, this.viewer.aspect) });
+    if (!handles(this.#points)[this.picked]) return;
+    const moved = moveHandle(this.#points, this.picked, step, this.viewer.aspect);
+    await this.#save({ ...this.draft, reject: false, ...this.#withPoints(moved) });
+  }
+
+  async #remove() {
+    if (!this.#points.length) return;
+    const { [this.structure.name]: removed, ...points } = this.draft.points;
+    await this.#save({ ...this.draft, reject: false, points });
+  }
+
+  // A structure of another view changes the view, and is then placed by hand if it cannot be found.
+  async #workOn(structure) {
+    if (!this.draft) return;
+    if (structure.view !== this.draft.view) await this.#suggest(structure.view);
+    this.picked = null;
+    this.#choose(structure);
+    await this.#arm(this.#points.length ? null : "place");
   }
 
   async #changeView(view) {
-    if (this.draft && (view !== this.draft.view || !this.draft.points.length)) await this.#suggest(view);
+    if (this.draft && (view !== this.draft.view || !this.#points.length)) await this.#suggest(view);
   }
 
   async #suggest(view) {
     const { frame } = this.viewer;
     const { points, reason } = await api(`scans/${this.key}/suggest`, { view, frame });
-    if (!points.length && view === this.draft.view) warn(reason);
-    else await this.#save({ ...this.draft, reject: false, view, frame, points });
-    await this.#arm(points.length || view === "other" ? null : "place");
+    const found = Object.keys(points).length > 0;
+    const isSameView = view === this.draft.view;
+    const others = isSameView && frame === this.draft.frame ? this.draft.points : {};
+    if (!found && isSameView) warn(reason);
+    else await this.#save({ ...this.draft, reject: false, view, frame, points: { ...others, ...points } });
+    await this.#arm(found || view === "other" ? null : "place");
   }
 
   async #arm(tool) {
@@ -165,7 +202,7 @@ export class Check {
     press("place", tool === "place");
     press("ruler", tool === "ruler");
     byId("stage").classList.toggle("drawing", Boolean(tool));
-    say("hint", { place: DRAW_HINTS[this.draft?.view], ruler: "Drag between two marks on the image's own ruler" }[tool]);
+    say("hint", { place: this.structure?.hint, ruler: "Drag between two marks on the image's own ruler" }[tool]);
     this.viewer.draw();
   }
 

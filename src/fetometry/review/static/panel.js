@@ -1,4 +1,5 @@
 // The side panel of Check: values, age and weight, view and scale.
+import { structuresIn } from "./catalogue.js";
 import { byId, element, say } from "./shared.js";
 
 const SOURCES = {
@@ -26,7 +27,7 @@ export function drawPanel({ record, automatic, alone, exam }, unsaved) {
   say("reason", record.reason);
   const rows = Object.entries(record.measurements).map(([name, m]) => valueRow(name, m, automatic.measurements[name]));
   byId("values").replaceChildren(...rows);
-  byId("anyway").hidden = rows.length > 0 || !["head", "abdomen", "femur"].includes(record.view);
+  byId("anyway").hidden = rows.length > 0 || !structuresIn(record.view).some((each) => each.is_automatic);
 
   const lines = { "Age, this image": age(alone), "Age, whole exam": age(exam), Weight: exam?.efw_g ? `${exam.efw_g} g` : "–" };
   byId("worksheet").replaceChildren(
@@ -40,6 +41,6 @@ export function drawPanel({ record, automatic, alone, exam }, unsaved) {
   say("scale", size ? `${size[0].toFixed(4)} mm per pixel, ${SOURCES[source]}` : "None, so values are in pixels.");
   byId("scale").title = record.scale.reason ?? "";
   byId("ruler").disabled = !alone || source === "dicom-region";
-  byId("place").disabled = !alone || record.view === "other";
+  byId("place").disabled = !alone || !structuresIn(record.view).length;
   byId("accept").firstChild.textContent = rows.length || record.review === "rejected" ? "Accept and next " : "Agree and next ";
 }

@@ -1,0 +1,1 @@
+"""What can be measured: the catalogue of views, structures and measures, and their calipers."""

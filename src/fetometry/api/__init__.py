@@ -1,0 +1,1 @@
+"""The Python interface. Whatever a command does, one call here does."""

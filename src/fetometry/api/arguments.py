@@ -1,0 +1,52 @@
+"""From what callers pass to what the pipeline takes. A wrong type is a UsageError."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from fetometry.anatomy.views import View
+from fetometry.biometry.measurer import Measurer
+from fetometry.errors import UsageError
+from fetometry.files import PathLike, path_of
+from fetometry.pipeline.inputs import Inputs, find_inputs
+from fetometry.scans.reader import is_in_memory
+from fetometry.segmentation.model import Model
+from fetometry.segmentation.model_file import load_model
+
+ModelSource = Model | PathLike
+Paths = PathLike | Iterable[PathLike]
+
+
+def is_path(given: object) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def listed(given: Any) -> list[Any]:
+    """Several sources as a list, or one as a list of one."""
+    is_one = is_path(given) or is_in_memory(given) or isinstance(given, bytes | Mapping)
+    return list(given) if isinstance(given, Iterable) and not is_one else [given]
+
+
+def optional_path(given: PathLike | None) -> Path | None:
+    return None if given is None else path_of(given)
+
+
+def inputs_in(
+    paths: Paths, mm_per_px: float | None = None, scale_table: PathLike | None = None
+) -> Inputs:
+    given = [path_of(path) for path in listed(paths)]
+    if not given:
+        raise UsageError("No input was given; name a file or a folder.")
+    return find_inputs(given, mm_per_px=mm_per_px, scale_table=optional_path(scale_table))
+
+
+def loaded(model: ModelSource | None) -> Model | None:
+    return model if model is None or isinstance(model, Model) else load_model(model)
+
+
+def measurer_for(view: str | None, model: ModelSource | None) -> Measurer:
+    if view is not None and not (isinstance(view, str) and view in list(View)):
+        raise UsageError(f"'{view}' is no view; use head, abdomen or femur.")
+    name = "trained" if isinstance(model, Model) else str(model or "bundled")
+    return Measurer(None if view is None else View(view), loaded(model), name)

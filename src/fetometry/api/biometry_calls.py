@@ -1,0 +1,252 @@
+"""`measure`, `report` and `open_review`."""
+
+import os
+from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import date
+from typing import get_args
+
+from fetometry.anatomy.catalogue import MEASURES
+from fetometry.api.arguments import (
+    ModelSource,
+    Paths,
+    inputs_in,
+    is_path,
+    loaded,
+    measurer_for,
+    optional_path,
+)
+from fetometry.biometry.measurements import Origin
+from fetometry.biometry.measurer import Measurer
+from fetometry.biometry.record import Record
+from fetometry.errors import UsageError
+from fetometry.export.table import Row, record_row
+from fetometry.files import PathLike, path_of
+from fetometry.pipeline.archive import measure_inputs, measure_into, observed
+from fetometry.pipeline.observer import Observer
+from fetometry.pipeline.workers import Workers
+from fetometry.scans.reader import Source, is_in_memory, read_frames
+from fetometry.scans.scan import Scale
+from fetometry.store.layout import EXAMS_CSV
+from fetometry.store.store import Store
+
+
+def measure(
+    source: Source | Paths,
+    *,
+    mm_per_px: float | None = None,
+    view: str | None = None,
+    model: ModelSource | None = None,
+    scale_table: PathLike | None = None,
+    output: PathLike | None = None,
+    overlays: bool = True,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> list[Record]:
+    """Measure HC, BPD and OFD, AC, or FL, or decline and say why.
+
+    Parameters
+    ----------
+    source : One scan, as `read` takes it; if it cannot be read, that is an error. Or a folder, or
+        a list of files and folders; these are measured on every core, and a file that cannot be
+        read gives a `failed` record.
+    mm_per_px : The width of a pixel of one scan. It never overrides a calibrated DICOM file's own.
+    view : Take every image as this view. Every other check still applies.
+    model : With `view`, measure the mask of this model from `train`.
+    scale_table : A table that gives each plain image its scale.
+    output : A results folder, to keep the records in and to resume from.
+    overlays : With `output`, whether to save each image with its calipers.
+    jobs : The number of worker processes; by default, one for each core.
+    scheduler : The address of a Dask cluster to run on instead.
+
+    Returns
+    -------
+    A record for each panel, so one for most files. A cine loop gives its best frame.
+
+    >>> from fetometry.scans.simulate import simulate
+    >>> (record,) = measure(simulate("femur").pixels, mm_per_px=0.12)
+    >>> print(record.status, list(record.measurements))
+    measured ['FL']
+    """
+    is_one_file = isinstance(source, str | os.PathLike) and not os.path.isdir(source)
+    if (is_one_file or is_in_memory(source)) and output is None and scale_table is None:
+        return _measure_one(source, mm_per_px, measurer_for(view, model))  # type: ignore[arg-type]
+    records = measure_each(
+        source,  # type: ignore[arg-type]
+        mm_per_px=mm_per_px,
+        view=view,
+        model=model,
+        scale_table=scale_table,
+        output=output,
+        overlays=overlays,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
+    return list(records)
+
+
+def _measure_one(source: Source, mm_per_px: float | None, measurer: Measurer) -> list[Record]:
+    scale = None if mm_per_px is None else Scale.square(mm_per_px, "mm-per-px")
+    records = measurer.measure(scan.given(scale) for scan in read_frames(source))
+    file = str(source) if is_path(source) else None
+    return [replace(record, file=file) for record in records]
+
+
+def measure_each(
+    inputs: Paths,
+    *,
+    mm_per_px: float | None = None,
+    view: str | None = None,
+    model: ModelSource | None = None,
+    scale_table: PathLike | None = None,
+    output: PathLike | None = None,
+    overlays: bool = True,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    observer: Observer | None = None,
+) -> Generator[Record, None, None]:
+    """Yield the records of files and folders as they are done, in order, and keep none in memory.
+
+    The parameters are those of `measure`. `observer` is told of the progress.
+    """
+    measurer = measurer_for(view, model)
+    workers = Workers(jobs, scheduler)
+    found = inputs_in(inputs, mm_per_px, scale_table)
+    with ExitStack() as stack:
+        if output is None:
+            outcomes = measure_inputs(found, measurer, workers)
+        else:
+            store = stack.enter_context(Store(path_of(output)))
+            options = _options("measure", inputs, mm_per_px, scale_table, overlays=overlays)
+            outcomes = measure_into(
+                store, found, measurer, workers, overlays=overlays, options=options
+            )
+        counted = stack.enter_context(closing(observed(outcomes, found, observer or Observer())))
+        for outcome in counted:
+            yield from outcome.records
+
+
+def as_rows(records: Iterable[Record]) -> list[Row]:
+    """Flat rows with the columns of results.csv, ready for `pandas.DataFrame`.
+
+    Parameters
+    ----------
+    records : From `measure` or `measure_each`.
+    """
+    return [record_row(record) for record in records]
+
+
+def report(
+    inputs: Paths,
+    output: PathLike,
+    *,
+    mm_per_px: float | None = None,
+    scale_table: PathLike | None = None,
+    lmp: str | date | None = None,
+    edd: str | date | None = None,
+    dates: PathLike | None = None,
+    scan_date: str | date | None = None,
+    crl_mm: float | None = None,
+    charts: str = "intergrowth",
+    dicom: bool = False,
+    identify: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    observer: Observer | None = None,
+) -> list[Row]:
+    """Write each exam's biometry, age, weight and growth.
+
+    Parameters
+    ----------
+    inputs : A file or folder, or a list of them.
+    output : The results folder. What it holds already is not measured again.
+    mm_per_px, scale_table, jobs, scheduler : As for `measure`.
+    lmp, edd : For one exam, the first day of the last period or the settled due date.
+    dates : A table of those for many exams.
+    scan_date : For one exam of plain images, the day of the scan.
+    crl_mm : For one exam, a crown-rump length from it.
+    charts : `intergrowth` or `hadlock`.
+    dicom : Whether to write a structured report and segmentation objects too.
+    identify : Whether a report may say whose it is.
+    observer : It is told of the progress.
+
+    Returns
+    -------
+    These exams' rows of exams.csv.
+    """
+    from fetometry.obstetrics.consensus import Size
+    from fetometry.obstetrics.dates import Dates, DatesTable
+    from fetometry.obstetrics.exam import ChartSet
+    from fetometry.pipeline import exam_reports
+
+    if sum(given is not None for given in (lmp, edd, dates)) > 1:
+        raise UsageError("Give only one of --lmp, --edd and --dates.")
+    if charts not in get_args(ChartSet):
+        raise UsageError(f"'{charts}' is no set of charts; use intergrowth or hadlock.")
+    low, high = MEASURES["CRL"].possible_mm
+    if crl_mm is not None and not (isinstance(crl_mm, int | float) and low <= crl_mm <= high):
+        raise UsageError(f"{crl_mm!r} is no crown-rump length; give {low} to {high} mm.")
+    typed = Dates.parse(lmp=lmp, edd=edd, scan_date=scan_date)
+    table = None if dates is None else DatesTable(path_of(dates))
+    given = () if crl_mm is None else (Size("CRL", crl_mm, Origin.USER),)
+    choices = exam_reports.ReportOptions(charts, given, identify, dicom)  # type: ignore[arg-type]
+    found = inputs_in(inputs, mm_per_px, scale_table)
+    workers = Workers(jobs, scheduler)
+    observer = observer or Observer()
+    options = _options(
+        "report", inputs, mm_per_px, scale_table, dates=dates or typed, **vars(choices)
+    )
+    with Store(path_of(output)) as store:
+        store.outputs.refuse_to_lose(EXAMS_CSV)
+        outcomes = measure_into(store, found, Measurer(), workers, overlays=False, options=options)
+        with closing(observed(outcomes, found, observer)) as counted:
+            exams = exam_reports.group_exams(counted)
+        exam_dates = exam_reports.dates_of(exams, typed, table, choices)
+        return exam_reports.report_exams(store, exams, exam_dates, choices, workers, observer)
+
+
+def open_review(
+    inputs: Paths,
+    output: PathLike,
+    *,
+    mm_per_px: float | None = None,
+    scale_table: PathLike | None = None,
+    model: ModelSource | None = None,
+    port: int = 0,
+    browser: bool = True,
+    on_link: Callable[[str], object] = print,
+) -> None:
+    """Serve the page for checking, correcting and teaching, until interrupted.
+
+    Parameters
+    ----------
+    inputs, output, mm_per_px, scale_table : As for `report`.
+    model : A model from `train`, for Teach to start from.
+    port : 0 takes any free one.
+    browser : Whether to open the page.
+    on_link : It is given the page's secret link.
+    """
+    from fetometry.review.link import open_link
+
+    found = inputs_in(inputs, mm_per_px, scale_table)
+    start_model = loaded(model)
+    with Store(path_of(output)) as store:
+        link = open_link(port)
+        on_link(link.url)
+        from fetometry.review.server import serve  # It loads while the browser does.
+
+        options = _options("review", inputs, mm_per_px, scale_table)
+        serve(link, found, store, model=start_model, options=options, browser=browser)
+
+
+def _options(
+    command: str,
+    inputs: Paths,
+    mm_per_px: float | None,
+    scale_table: PathLike | None,
+    **others: object,
+) -> dict[str, object]:
+    """For the results folder's record of its last run."""
+    scale = {"mm_per_px": mm_per_px, "scale_table": optional_path(scale_table)}
+    return {"command": command, "inputs": inputs} | scale | others

@@ -1,0 +1,200 @@
+"""`segment`, `train`, `evaluate`, `sheet` and `demo`."""
+
+import logging
+from collections.abc import Generator, Sequence
+from pathlib import Path
+
+from fetometry.api.arguments import (
+    ModelSource,
+    Paths,
+    inputs_in,
+    is_path,
+    listed,
+    loaded,
+    optional_path,
+)
+from fetometry.biometry.outliner import Outliner
+from fetometry.errors import UsageError
+from fetometry.files import PathLike, path_of
+from fetometry.pipeline.demo import DemoResult, run_demo
+from fetometry.pipeline.labelled import Evaluation, save_sheet, score_pairs, train_on_pairs
+from fetometry.pipeline.mask_files import Segmented, segment_into
+from fetometry.pipeline.observer import Observer
+from fetometry.pipeline.pairing import Pair, pair_with_masks
+from fetometry.pipeline.workers import Workers
+from fetometry.scans.masks import LabelSource, read_labels
+from fetometry.scans.reader import Source, read
+from fetometry.segmentation.examples import Example
+from fetometry.segmentation.features import Features, Partition
+from fetometry.segmentation.marginals import Segmentation
+from fetometry.segmentation.model import Graph, Model
+from fetometry.segmentation.model_file import save_model
+from fetometry.segmentation.training import fit_model
+from fetometry.store.store import Store
+
+logger = logging.getLogger(__name__)
+
+
+def segment(
+    source: Source,
+    *,
+    model: ModelSource | None = None,
+    crf: bool = True,
+    strokes: LabelSource | None = None,
+    frame: int = 0,
+) -> Segmentation:
+    """Outline one frame.
+
+    Parameters
+    ----------
+    source, frame : As for `read`.
+    model : A model from `train`, its file, or `"paper"`; by default, the bundled network.
+    crf : Whether to add context with the CRF.
+    strokes : Corrections, as `Segmentation.with_strokes` takes them.
+
+    >>> from fetometry.scans.simulate import simulate
+    >>> segment(simulate("head").pixels).mask.shape
+    (540, 800)
+    """
+    segmenter = loaded(model) or Outliner()
+    result = segmenter.segment(read(source, frame=frame), crf=crf)
+    return result if strokes is None else result.with_strokes(strokes)
+
+
+def segment_files(
+    inputs: Paths,
+    output: PathLike,
+    *,
+    model: ModelSource | None = None,
+    crf: bool = True,
+    marginals: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    observer: Observer | None = None,
+) -> list[Segmented]:
+    """Write a mask and an overlay for each scan, on every core.
+
+    Parameters
+    ----------
+    inputs : A file or folder, or a list of them.
+    output : The results folder. A mask there that has been edited is kept.
+    model, crf : As for `segment`.
+    marginals : Whether to save each pixel's probability as a picture too.
+    jobs, scheduler : As for `measure`.
+    observer : It is told of the progress.
+    """
+    trained = loaded(model)
+    found = inputs_in(inputs)
+    workers = Workers(jobs, scheduler)
+    model_name = "trained" if isinstance(model, Model) else model
+    options = {"command": "segment", "inputs": inputs, "model": model_name, "crf": crf}
+    with Store(path_of(output)) as store:
+        results = segment_into(
+            store,
+            found,
+            workers,
+            observer or Observer(),
+            model=trained,
+            crf=crf,
+            marginals=marginals,
+            options=options,
+        )
+        return list(results)
+
+
+def train(
+    images: Source | Sequence[Source],
+    masks: LabelSource | Sequence[LabelSource],
+    *,
+    features: Features = "learned",
+    partition: Partition = "grid",
+    graph: Graph = "loopy",
+    output: PathLike | None = None,
+) -> Model:
+    """Learn a structure from as few as two labelled scans.
+
+    Parameters
+    ----------
+    images, masks : Two folders, whose files pair by name, or two lists in step. A mask may be
+        filled, a closed outline, or strokes.
+    features : `learned`, from the bundled encoder, or the paper's `wavelet` (eq. 6 and 7).
+    partition : How a scan is cut into regions: `grid`, `fcm` or `hybrid`.
+    graph : `loopy`, for all neighbours, or a spanning `tree`.
+    output : A file to save the model in.
+    """
+    file = optional_path(output)
+    if is_path(images) and is_path(masks):
+        pairs = _pairs(path_of(images), path_of(masks), file)
+        model = train_on_pairs(pairs, features=features, partition=partition, graph=graph)
+    else:
+        scans = listed(images)
+        examples = _examples(scans, listed(masks))
+        model = fit_model(examples, len(scans), features=features, partition=partition, graph=graph)
+    if file:
+        save_model(model, file)
+    return model
+
+
+def _pairs(images: Path, masks: Path, output: Path | None) -> list[Pair]:
+    pairing = pair_with_masks(images, masks)
+    sources = (path.resolve() for pair in pairing.pairs for path in (pair.image, pair.mask))
+    if output and output.resolve() in sources:
+        raise UsageError(f"{output} is one of the inputs; give the model a file of its own.")
+    for file in pairing.lone_masks:
+        logger.warning("%s has no image, and is left out.", file)
+    if pairing.lone_images:
+        logger.warning("Images with no mask are left out (%d here).", len(pairing.lone_images))
+    return pairing.pairs
+
+
+def _examples(scans: list[Source], masks: list[LabelSource]) -> Generator[Example, None, None]:
+    if len(scans) != len(masks) or not scans:
+        raise UsageError(
+            f"There are {len(scans)} images and {len(masks)} masks; give one mask for each image."
+        )
+    return (
+        Example(str(mask) if is_path(mask) else f"mask {number}", read(scan), read_labels(mask))
+        for number, (scan, mask) in enumerate(zip(scans, masks, strict=True), 1)
+    )
+
+
+def evaluate(predicted_masks: PathLike, true_masks: PathLike) -> Evaluation:
+    """Score masks by Dice, IoU and the 95% Hausdorff distance.
+
+    Parameters
+    ----------
+    predicted_masks, true_masks : Two files, or two folders whose files pair by name.
+    """
+    return score_pairs(pair_with_masks(path_of(predicted_masks), path_of(true_masks)))
+
+
+def sheet(
+    images: PathLike,
+    masks: PathLike,
+    scan: PathLike,
+    output: PathLike,
+    *,
+    truth: PathLike | None = None,
+) -> None:
+    """Draw each stage of the paper's method on one scan, as in its Fig. 4.
+
+    Parameters
+    ----------
+    images, masks : The folders to train on.
+    scan : The scan to draw.
+    output : The PNG file to write.
+    truth : The scan's true mask, which adds its outline and the scores.
+    """
+    save_sheet(
+        path_of(images), path_of(masks), path_of(scan), optional_path(truth), path_of(output)
+    )
+
+
+def demo(output: PathLike = "fetometry-demo") -> DemoResult:
+    """Train, segment and measure on simulated scans, and leave them to try the other calls on.
+
+    Parameters
+    ----------
+    output : The folder for the scans and pictures.
+    """
+    return run_demo(path_of(output))

@@ -1,0 +1,145 @@
+"""What a reviewer decided on one picture, and the record that follows from it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from fetometry.anatomy.calipers import Points, as_points
+from fetometry.anatomy.catalogue import STRUCTURES
+from fetometry.anatomy.views import View
+from fetometry.biometry.measurements import Measurement, check_possible, measurements_from
+from fetometry.biometry.record import Record, Status, Verdict
+from fetometry.errors import Declined, FetometryError
+from fetometry.reasons import Reason
+from fetometry.scans.scan import NO_SCALE, Scale
+
+RULER = "reviewer-ruler"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The whole of what the reviewer saw, so that a later model cannot change what was signed.
+
+    `points` are the caliper ends on each structure. `half_widths` are the relative intervals of
+    the measures whose calipers were accepted unmoved.
+    """
+
+    verdict: Verdict
+    view: View
+    frame: int = 0
+    points: dict[str, Points] = field(default_factory=dict)
+    scale: Scale = NO_SCALE
+    half_widths: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def on(
+        cls,
+        record: Record,
+        *,
+        reject: bool,
+        view: View,
+        frame: int,
+        points: dict[str, Points],
+        ruler_mm_per_px: float | None,
+    ) -> "Decision":
+        """Judge `record`. It counts as corrected where the view, frame, calipers or scale differ."""
+        _check_points(view, points)
+        scale = record.scale
+        if ruler_mm_per_px is not None:
+            scale = Scale.square(ruler_mm_per_px, RULER).on_pixels_of(record.aspect)
+        unmoved = [
+            STRUCTURES[name]
+            for name, ends in points.items()
+            if frame == record.frame and ends == record.points.get(name)
+        ]
+        half_widths = {
+            measure.name: share
+            for structure in unmoved
+            for measure in structure.measures
+            if (share := record.measurements[measure.name].relative_half_width) is not None
+        }
+        is_as_found = (view, frame, points, scale) == (
+            record.view,
+            record.frame,
+            record.points,
+            record.scale,
+        )
+        verdict = Verdict.ACCEPTED if is_as_found else Verdict.CORRECTED
+        if reject:
+            verdict = Verdict.REJECTED
+        decision = cls(verdict, view, frame, points, scale, half_widths)
+        _check_sizes(decision.apply(record).measurements)
+        return decision
+
+    def apply(self, record: Record) -> Record:
+        """The automatic `record`, as it stands after this decision."""
+        has_lost_its_scale = self.scale.mm_per_px and not record.scale.mm_per_px
+        scale = self.scale if self.scale.source == RULER or has_lost_its_scale else record.scale
+        reviewed = replace(
+            record,
+            view=self.view,
+            frame=self.frame,
+            scale=scale,
+            review=self.verdict,
+            automatic=record.measurements,
+        )
+        if self.verdict == Verdict.REJECTED:
+            return reviewed.declined(Reason.REJECTED)
+        if not self.points:
+            agrees_with_reason = self.verdict == Verdict.ACCEPTED and not record.measurements
+            return reviewed if agrees_with_reason else reviewed.declined(Reason.NOTHING_TO_MEASURE)
+        measurements: dict[str, Measurement] = {}
+        for name in STRUCTURES:
+            if name in self.points:
+                measurements |= self._measurements(name, record, scale)
+        return replace(
+            reviewed,
+            status=Status.MEASURED,
+            reason=None,
+            reason_code=None,
+            measurements=measurements,
+        )
+
+    def _measurements(self, name: str, record: Record, scale: Scale) -> dict[str, Measurement]:
+        structure = STRUCTURES[name]
+        names = [measure.name for measure in structure.measures]
+        is_unchanged = (self.points[name], scale) == (record.points.get(name), record.scale)
+        if is_unchanged and names[0] in self.half_widths:
+            # The stored points are rounded, so measuring them again could move the last digit.
+            return {each: record.measurements[each] for each in names}
+        calipers = structure.shape.from_points(self.points[name])
+        return measurements_from(
+            structure, calipers, scale=scale, aspect=record.aspect, half_widths=self.half_widths
+        )
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Decision":
+        view = View(stored["view"])
+        points = {name: as_points(ends) for name, ends in stored["points"].items()}
+        _check_points(view, points)
+        return cls(
+            verdict=Verdict(stored["verdict"]),
+            view=view,
+            frame=int(stored["frame"]),
+            points=points,
+            scale=Scale.from_json(stored["scale"]),
+            half_widths=dict(stored["half_widths"]),
+        )
+
+
+def _check_points(view: View, points: dict[str, Points]) -> None:
+    for name, ends in points.items():
+        structure = STRUCTURES.get(name)
+        suits = structure and structure.view == view and len(ends) == structure.shape.POINT_COUNT
+        if not suits or not np.isfinite(ends).all():
+            raise FetometryError("These calipers do not suit the view; place them again.")
+
+
+def _check_sizes(measurements: dict[str, Measurement]) -> None:
+    if any(measurement.value == 0 for measurement in measurements.values()):
+        raise FetometryError("The calipers have no length; drag them apart.")
+    try:
+        check_possible(measurements)
+    except Declined as impossible:
+        raise FetometryError(str(impossible)) from None

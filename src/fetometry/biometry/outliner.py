@@ -1,0 +1,75 @@
+"""Masks from the measuring network. Its log-odds are the CRF's association, so strokes work on them."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from fetometry.anatomy.calipers import Ellipse
+from fetometry.anatomy.views import View
+from fetometry.biometry.locate import LOCATED_IN
+from fetometry.networks.looks import Looks
+from fetometry.networks.maps import largest_piece
+from fetometry.networks.network import Network, bundled_network
+from fetometry.networks.recognition import OUTLINED_VIEWS, Recognition, recognise
+from fetometry.scans.scan import Panel, Scan
+from fetometry.segmentation.crf import Field
+from fetometry.segmentation.features import Description
+from fetometry.segmentation.marginals import CERTAIN, PanelSegmentation, Segmentation
+from fetometry.segmentation.partition import grid_of
+from fetometry.segmentation.regions import Regions
+
+# A mask is no measurement, so a structure is outlined on less evidence than `measure` needs.
+MIN_OUTLINE_CHANCE = 0.1
+
+
+@dataclass(frozen=True)
+class Outliner:
+    network: Network = field(default_factory=bundled_network)
+
+    def segment(self, scan: Scan, *, crf: bool = True) -> Segmentation:
+        """With `crf`, context is added for the views where it was found to help."""
+        parts = []
+        views = []
+        for panel in scan.panels:
+            looks = Looks(self.network, panel.cut(scan.pixels), panel.aspect)
+            found = recognise(looks)
+            parts.append(self._part(looks, found, panel, crf))
+            views.append(found.view)
+        view = next((view for view in views if view in OUTLINED_VIEWS), View.OTHER)
+        return Segmentation(scan.pixels.shape, tuple(parts), view)
+
+    def _part(self, looks: Looks, found: Recognition, panel: Panel, crf: bool) -> PanelSegmentation:
+        view = found.likeliest_outlined
+        canvas = looks.whole.canvas
+        columns, rows = (side // self.network.stride for side in self.network.input_size)
+        cells = grid_of((rows, columns), 1)
+        association = np.full(len(cells), -CERTAIN)
+        if found.chances[view] > MIN_OUTLINE_CHANCE:
+            association = _association(looks, view, cells).ravel().astype(float)
+        brightness = cv2.resize(canvas.pixels, (columns, rows), interpolation=cv2.INTER_AREA)
+        features = np.sqrt(brightness.reshape(-1, 1) / 16)
+        return PanelSegmentation(
+            panel=panel,
+            description=Description(cells, features),
+            field=Field.between(features, cells.edges, association),
+            h=np.array(self.network.crf["h"].get(view, (0, 0))),
+            use_crf=crf and view in self.network.crf["helps"],
+            to_panel=canvas.to_picture(self.network.stride),
+        )
+
+
+def _association(looks: Looks, view: View, cells: Regions) -> np.ndarray:
+    """One patch of the view's map. A head or abdomen that fits an ellipse well becomes that ellipse."""
+    if view in LOCATED_IN and LOCATED_IN[view].shape is Ellipse:
+        outlines = looks.whole.plain.outline(view), looks.close_up(view).mirrored.outline(view)
+        fits = [fit for fit in outlines if fit and fit.misfit < looks.network.limits.max_misfit]
+        if len(fits) == len(outlines):
+            ellipse = Ellipse.mean([fit.ellipse for fit in fits])
+            on_cells = ellipse.moved(np.linalg.inv(looks.whole.plain.to_picture))
+            depth_inside = 1 - on_cells.relative_radius(cells.centres)
+            softness = np.mean([fit.softness for fit in fits])
+            return (depth_inside / softness).clip(-CERTAIN, CERTAIN)
+    log_odds = looks.whole.mean_map(view)
+    piece, _ = largest_piece(log_odds)
+    return np.where(piece, 1, -1) * np.abs(log_odds)

@@ -1,0 +1,95 @@
+"""`measure`, `report` and `review`."""
+
+import json
+import sys
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+import fetometry
+from fetometry.anatomy.views import View
+from fetometry.cli import options
+from fetometry.cli.progress import Progress, make_way_for_a_result
+
+
+@click.command()
+@options.inputs
+@click.option(
+    "-o",
+    "--output",
+    type=options.FOLDER,
+    metavar="DIR",
+    help="Keep results and overlays here, and resume from them.",
+)
+@options.scale
+@options.choice("--format", "table", "jsonl", "csv", help="What to print.")
+@click.option(
+    "--view",
+    type=click.Choice([view.value for view in View], case_sensitive=False),
+    help="Take every image as this view.",
+)
+@options.model
+@click.option(
+    "--overlays/--no-overlays", default=True, help="With -o, save each image with its calipers."
+)
+@options.workers
+def measure(format: str, **arguments: Any) -> None:
+    """Measure HC, BPD and OFD, AC, or FL, or decline and say why."""
+    from fetometry.export.table import CsvWriter, record_line, record_row
+
+    progress = Progress()
+    table = CsvWriter(sys.stdout, line_end="\n")
+    with closing(fetometry.measure_each(**arguments, observer=progress)) as records:
+        for record in records:
+            make_way_for_a_result()
+            if format == "csv":
+                table.add(record_row(record))
+            else:
+                print(json.dumps(record.to_json()) if format == "jsonl" else record_line(record))
+    progress.finish("measured", "declined", "failed")
+
+
+@click.command()
+@options.inputs
+@options.folder
+@options.scale
+@click.option("--lmp", metavar="DATE", help="First day of the last period, for one exam.")
+@click.option("--edd", metavar="DATE", help="The settled due date, for one exam.")
+@click.option(
+    "--dates", type=options.PATH, metavar="FILE", help="A table of many exams' LMP or due date."
+)
+@click.option("--scan-date", metavar="DATE", help="The day of the scan, which plain images lack.")
+@click.option("--crl-mm", type=float, metavar="X", help="A crown-rump length from this exam.")
+@options.choice("--charts", "intergrowth", "hadlock", help="The growth charts.")
+@click.option(
+    "--dicom", is_flag=True, help="Also write a structured report and segmentation objects."
+)
+@click.option("--identify", is_flag=True, help="Show paths and the study's UID in the report.")
+@options.workers
+def report(output: Path, **arguments: Any) -> None:
+    """Write each exam's biometry, age, weight and growth."""
+    from fetometry.export.exam_table import exam_line
+
+    progress = Progress()
+    rows = fetometry.report(**arguments, output=output, observer=progress)
+    make_way_for_a_result()
+    for row in rows:
+        print(exam_line(row, output))
+    progress.finish("reported", "measured", "declined", "failed")
+
+
+@click.command()
+@options.inputs
+@options.folder
+@options.scale
+@click.option("--model", metavar="FILE", help="A model from 'train', for Teach to start from.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free one."
+)
+@click.option("--browser/--no-browser", default=True, help="Open the page.")
+def review(**arguments: Any) -> None:
+    """Check, correct and teach in the browser."""
+    fetometry.open_review(**arguments, on_link=partial(print, flush=True))

@@ -1,0 +1,105 @@
+"""The measuring network: one pass tells the view, and where each structure would be."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fetometry.networks.canvas import Canvas
+from fetometry.networks.manifests import WEIGHTS, default_id, read_manifest
+from fetometry.networks.maps import OutlineFit, fit_outline
+from fetometry.networks.runtime import run
+
+NETWORK_FILE = "network.onnx"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """When to look again, and when to decline. They were chosen on patients left out of training.
+
+    Sizes are in canvas pixels, and `max_doubt` is by structure.
+    """
+
+    sure_chance: float
+    min_view_chance: float
+    max_off_plane_chance: float
+    close_up_px: float
+    small_px: float
+    clear_head_doubt: float
+    unclear_head_doubt: float
+    max_misfit: float
+    max_doubt: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Look:
+    """One pass. `maps` are log-odds, in cells of `stride` canvas pixels.
+
+    `logits` are the network's classes, then a head off the biometry planes.
+    """
+
+    canvas: Canvas
+    stride: int
+    maps: dict[str, np.ndarray]
+    logits: np.ndarray
+
+    @property
+    def to_picture(self) -> np.ndarray:
+        """The map from the cells of `maps` to the picture's pixels."""
+        return self.canvas.to_picture(self.stride)
+
+    def outline(self, name: str) -> OutlineFit | None:
+        """The ellipse on the map of this name, in the picture's pixels."""
+        left, top, right, bottom = ((edge + 0.5) / self.stride - 0.5 for edge in self.canvas.filled)
+        fit = fit_outline(self.maps[name], (left + 0.25, top + 0.25, right - 0.5, bottom - 0.5))
+        return fit and replace(fit, ellipse=fit.ellipse.moved(self.to_picture))
+
+
+@dataclass(frozen=True)
+class Network:
+    """The weights in `folder`, and what their manifest says. `input_size` is (width, height)."""
+
+    folder: Path
+    input_size: tuple[int, int]
+    stride: int
+    classes: tuple[str, ...]
+    maps: tuple[str, ...]
+    limits: Limits
+    intervals: dict[str, dict[str, float]]
+    crf: dict[str, Any]
+
+    @classmethod
+    def load(cls, folder: Path) -> "Network":
+        manifest = read_manifest(folder)
+        width, height = manifest["input_size"]
+        return cls(
+            folder=folder,
+            input_size=(width, height),
+            stride=manifest["stride"],
+            classes=tuple(manifest["classes"]),
+            maps=tuple(manifest["maps"]),
+            limits=Limits(**manifest["limits"]),
+            intervals=manifest["intervals"],
+            crf=manifest["crf"],
+        )
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    def look(self, canvas: Canvas) -> Look:
+        maps, logits = run(self.folder / NETWORK_FILE, canvas.pixels)
+        return Look(canvas, self.stride, dict(zip(self.maps, maps, strict=False)), logits)
+
+    def half_widths(self, doubt: float) -> dict[str, float]:
+        """By measure, half the 95% interval for disagreement with an expert, as a share of the value."""
+        return {
+            name: line["floor"] + line["slope"] * doubt for name, line in self.intervals.items()
+        }
+
+
+@cache
+def bundled_network() -> Network:
+    return Network.load(WEIGHTS / default_id("network"))

@@ -1,0 +1,79 @@
+"""Which view a picture shows, from as few of the network's looks as will settle it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fetometry.anatomy.views import View
+from fetometry.networks.looks import Looks
+from fetometry.networks.maps import probability
+from fetometry.networks.network import Look
+
+# The network's class for what is no ultrasound at all.
+NO_ULTRASOUND = "none"
+OUTLINED_VIEWS = View.HEAD, View.ABDOMEN, View.FEMUR, View.SAGITTAL
+MIN_SIDE_PX = 48
+MIN_GREY_SPREAD = 1.0
+
+
+@dataclass(frozen=True)
+class Recognition:
+    """The probability of each of the network's classes, and of a head being off the biometry planes."""
+
+    chances: dict[str, float]
+    off_plane_chance: float = 0.0
+
+    @property
+    def likeliest(self) -> str:
+        return max(self.chances, key=self.chances.__getitem__)
+
+    @property
+    def view(self) -> View | None:
+        """None for no ultrasound."""
+        return None if self.likeliest == NO_ULTRASOUND else View(self.likeliest)
+
+    @property
+    def likeliest_outlined(self) -> View:
+        return max(OUTLINED_VIEWS, key=self.chances.__getitem__)
+
+
+def recognise(looks: Looks) -> Recognition:
+    classes = looks.network.classes
+    limits = looks.network.limits
+    if _is_blank(looks):
+        return Recognition(dict.fromkeys(classes, 0.0) | {NO_ULTRASOUND: 1.0})
+    sure = limits.sure_chance
+    found = _from_looks(classes, [looks.whole.plain])
+    if found.chances[NO_ULTRASOUND] > sure:
+        return found
+    if found.chances[View.HEAD] < sure or found.off_plane_chance > 1 - sure:
+        found = _from_looks(classes, looks.whole.both())
+    view = found.likeliest
+    is_sure = found.chances[view] > sure
+    # A small thorax or abdomen in fluid looks like an early head, until it is seen from close by.
+    is_section = view in (View.HEAD, View.ABDOMEN)
+    if is_sure and is_section and looks.size_on_canvas(view) < limits.small_px:
+        return _from_looks(classes, [looks.whole.plain, looks.close_up(view).mirrored])
+    is_plane_unsure = view == View.HEAD and 1 - sure < found.off_plane_chance < sure
+    if is_plane_unsure or not is_sure:
+        closer = looks.close_up(found.likeliest_outlined)
+        return _from_looks(classes, looks.whole.both() + closer.both())
+    return found
+
+
+def _is_blank(looks: Looks) -> bool:
+    left, top, right, bottom = looks.content
+    if min(right - left, bottom - top) < MIN_SIDE_PX:
+        return True
+    canvas = looks.whole.canvas
+    left, top, right, bottom = canvas.filled
+    _, spread = cv2.meanStdDev(canvas.pixels[top:bottom, left:right])
+    return bool(spread.item() < MIN_GREY_SPREAD)
+
+
+def _from_looks(classes: tuple[str, ...], looks: list[Look]) -> Recognition:
+    logits = np.add.reduce([look.logits for look in looks]) / len(looks)
+    odds = np.exp(logits[:-1] - logits[:-1].max())
+    chances = dict(zip(classes, (odds / odds.sum()).tolist(), strict=True))
+    return Recognition(chances, float(probability(logits[-1])))

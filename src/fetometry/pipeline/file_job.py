@@ -1,0 +1,91 @@
+"""What a worker does with one file: read it, measure it, and draft its overlay."""
+
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from fetometry.biometry.measurer import Measurer
+from fetometry.biometry.record import Record
+from fetometry.errors import UnreadableError
+from fetometry.export.overlay import as_png, overlay
+from fetometry.pipeline.inputs import Input
+from fetometry.pipeline.output_names import OutputName
+from fetometry.reasons import Reason
+from fetometry.scans.reader import read, read_frames
+from fetometry.scans.scan import Scale, Scan
+from fetometry.store.identity import Owner, Pseudonyms
+from fetometry.store.images import file_state
+from fetometry.store.layout import OVERLAYS
+from fetometry.store.outputs import Draft, Drafts
+
+_NOT_READ = Scale(reason="The file was not read.")
+
+
+@dataclass(frozen=True)
+class FileTask:
+    input: Input
+    overlay_name: OutputName | None = None
+
+
+@dataclass(frozen=True)
+class FileResult:
+    """Valid DICOM without an image has no records. `trace` is what its decoder raised, if it did."""
+
+    records: list[Record]
+    state: str = ""
+    owner: Owner = field(default_factory=Owner)
+    overlays: list[Draft] = field(default_factory=list)
+    trace: str | None = None
+
+
+@dataclass(frozen=True)
+class FileJob:
+    """The patient is hashed here, so that her name never leaves the worker."""
+
+    measurer: Measurer
+    pseudonyms: Pseudonyms | None = None
+    drafts: Drafts | None = None
+
+    def __call__(self, task: FileTask) -> FileResult:
+        item = task.input
+        # Taken first, so that a file that changes while it is read is measured again.
+        state = file_state(item.absolute)
+        latest: list[Scan] = []
+
+        def frames() -> Iterator[Scan]:
+            for scan in read_frames(item.path):
+                latest[:] = [scan]
+                yield scan.given(item.scale)
+
+        try:
+            records = [replace(each, file=item.file) for each in self.measurer.measure(frames())]
+            (scan,) = latest
+            overlays = list(self._overlays(task, records, scan))
+        except UnreadableError as error:
+            if error.reason == Reason.NO_IMAGE:
+                return FileResult([])
+            trace = "".join(traceback.format_exception(error))
+            return replace(self.failure(item, error.reason, error.problem), trace=trace)
+        owner = self.pseudonyms.owner(scan.patient, scan.header) if self.pseudonyms else Owner()
+        return FileResult(records, state, owner, overlays)
+
+    def failure(self, item: Input, reason: Reason, sentence: str) -> FileResult:
+        record = Record(
+            file=item.file,
+            reason=sentence,
+            reason_code=reason,
+            model=self.measurer.model_name,
+            network=self.measurer.network.id,
+            scale=_NOT_READ,
+        )
+        return FileResult([record], file_state(item.absolute))
+
+    def _overlays(self, task: FileTask, records: list[Record], at_hand: Scan) -> Iterator[Draft]:
+        """One picture, and another for each panel of a cine whose best frame is a different one."""
+        if self.drafts is None or task.overlay_name is None:
+            return
+        for order, frame in enumerate(dict.fromkeys(record.frame for record in records)):
+            scan = at_hand if at_hand.frame == frame else read(task.input.path, frame=frame)
+            picture = overlay(scan, records=[each for each in records if each.frame == frame])
+            name = task.overlay_name.picture(OVERLAYS, frame if order else None)
+            yield self.drafts.write(name, as_png(picture))

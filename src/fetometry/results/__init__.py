@@ -1,1 +1,0 @@
-"""What a results folder keeps: records, and reviewers' decisions."""

@@ -1,0 +1,74 @@
+"""`results.csv`, `results.jsonl` and `exams.csv`: the store's contents, for other programs."""
+
+import json
+import os
+from pathlib import Path
+from typing import TextIO
+
+from fetometry.biometry.record import Record
+from fetometry.export.table import CsvWriter, Row, record_row
+from fetometry.store.layout import EXAMS_CSV, RESULTS_CSV, RESULTS_JSONL
+from fetometry.store.outputs import Draft, sha256_of
+from fetometry.store.schema import VERSION
+from fetometry.store.store import Store
+
+
+def export_results(store: Store) -> None:
+    """Write the automatic records as JSON lines, and the reviewed ones as a table, if out of date."""
+    revision = store.database.revision
+    names = RESULTS_CSV, RESULTS_JSONL
+    are_there = all((store.folder / name).exists() for name in names)
+    if are_there and store.database.fact("exported " + RESULTS_CSV) == revision:
+        return
+    with store.outputs.drafts() as drafts:
+        files = {name: drafts.new_file() for name in names}
+        with _open(files[RESULTS_CSV]) as table, _open(files[RESULTS_JSONL]) as lines:
+            writer = CsvWriter(table, list(record_row(Record())))
+            for page in store.images.pages():
+                with store.database.reading():
+                    reviewed = [store.decisions.applied(record) for _, record in page]
+                for (path, record), as_reviewed in zip(page, reviewed, strict=True):
+                    writer.add(record_row(as_reviewed))
+                    extras = {"input": {"path": path}, "format_version": VERSION}
+                    lines.write(json.dumps(record.to_json() | extras) + "\n")
+        _publish(store, files, revision)
+
+
+def save_exam_row(store: Store, exam: int, row: Row) -> None:
+    with store.database.writing():
+        summary = json.dumps(row, default=str)
+        store.database.rows("UPDATE exams SET summary = ? WHERE id = ?", summary, exam)
+
+
+def export_exams(store: Store) -> None:
+    """Write the latest row of every exam that has been reported, in this call or before."""
+    statement = """SELECT summary FROM exams
+        WHERE summary IS NOT NULL AND id IN (SELECT exam FROM images) ORDER BY id"""
+    with store.database.writing():
+        revision = store.database.revise()
+        rows = [json.loads(row["summary"]) for row in store.database.rows(statement)]
+    # An earlier release's rows have fewer columns than this one's.
+    widest_first = sorted(rows, key=len, reverse=True)
+    columns = dict.fromkeys(column for row in widest_first for column in row)
+    with store.outputs.drafts() as drafts:
+        file = drafts.new_file()
+        with _open(file) as table:
+            writer = CsvWriter(table, list(columns))
+            for row in rows:
+                writer.add(row)
+        _publish(store, {EXAMS_CSV: file}, revision)
+
+
+def _open(file: Path) -> TextIO:
+    return file.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def _publish(store: Store, files: dict[str, Path], revision: int) -> None:
+    drafts = [Draft(name, os.fspath(file), sha256_of(file)) for name, file in files.items()]
+    allowed = store.outputs.allow(drafts)
+    with store.database.writing():
+        for draft in allowed:
+            # Another run may have exported a later state while this one was writing.
+            if (store.database.fact("exported " + draft.name) or 0) <= revision:
+                store.outputs.place(draft)
+                store.database.set_fact("exported " + draft.name, revision)

@@ -1,0 +1,42 @@
+"""What lies where in a results folder."""
+
+import re
+
+DATABASE = "fetometry.sqlite"
+RUN_FILE = "fetometry-run.json"
+RESULTS_CSV = "results.csv"
+RESULTS_JSONL = "results.jsonl"
+EXAMS_CSV = "exams.csv"
+MASKS = "masks"
+OVERLAYS = "overlays"
+MARGINALS = "marginals"
+REPORTS = "reports"
+TAUGHT = "taught"
+VERSION_1_COPIES = "version-1"
+DRAFTS = ".drafts"
+
+_OWN_NAMES = {
+    DATABASE,
+    f"{DATABASE}-journal",
+    RUN_FILE,
+    RESULTS_CSV,
+    RESULTS_JSONL,
+    EXAMS_CSV,
+    MASKS,
+    OVERLAYS,
+    MARGINALS,
+    TAUGHT,
+    VERSION_1_COPIES,
+    DRAFTS,
+}
+_OWN_REPORT = re.compile(rf"{REPORTS}/exam-\d+(\.html)?")
+
+
+def is_results_folder(names: list[str]) -> bool:
+    """Whether a folder with these entries has been fetometry's output."""
+    return DATABASE in names or RUN_FILE in names
+
+
+def is_generated(name: str) -> bool:
+    """Whether this path below a results folder is fetometry's own, and so never an input."""
+    return name in _OWN_NAMES or bool(_OWN_REPORT.fullmatch(name))

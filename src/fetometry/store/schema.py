@@ -1,0 +1,59 @@
+"""The store's tables. Format version 1 was loose files, so the numbered steps start at 2."""
+
+VERSION = 2
+# "feto", which tells our database from any other of the same name.
+APPLICATION_ID = 0x6665746F
+
+# Paths and names are BLOBs, since they need not be valid Unicode. A released step never changes.
+MIGRATIONS = {
+    2: (
+        "CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
+        # The patient's ID and name are keyed hashes: empty where the files give none, and NULL
+        # where version 1 kept none. `occasion` tells apart the visits that have no study UID.
+        """CREATE TABLE exams (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            patient_id TEXT,
+            patient_name TEXT,
+            study_uid TEXT NOT NULL,
+            occasion TEXT,
+            summary TEXT
+        )""",
+        "CREATE INDEX exams_by_study ON exams (study_uid)",
+        # `digest` and `identity` say what an image is; `folder` and `name`, where it was last seen.
+        # `state` is that file's size and time, and `stamp` the options that it was measured with.
+        """CREATE TABLE images (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            exam INTEGER NOT NULL REFERENCES exams,
+            digest TEXT NOT NULL,
+            identity BLOB NOT NULL,
+            folder BLOB NOT NULL,
+            name BLOB NOT NULL,
+            state TEXT,
+            stamp TEXT,
+            revision INTEGER NOT NULL,
+            shows_ultrasound INTEGER NOT NULL,
+            records TEXT NOT NULL
+        )""",
+        "CREATE INDEX images_by_content ON images (digest, identity, revision)",
+        "CREATE INDEX images_by_place ON images (folder, name)",
+        "CREATE INDEX images_by_exam ON images (exam, digest)",
+        # A NULL `decision` withdraws the earlier one. `line` and `line_key` are set for those that
+        # came from version 1's decisions.jsonl, where a NULL `name` is one that cannot be read.
+        """CREATE TABLE decisions (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            digest TEXT NOT NULL,
+            panel INTEGER,
+            name BLOB,
+            instance_uid TEXT,
+            time TEXT,
+            decision TEXT,
+            automatic TEXT,
+            is_unreadable INTEGER NOT NULL DEFAULT 0,
+            line INTEGER,
+            line_key TEXT UNIQUE
+        )""",
+        "CREATE INDEX decisions_by_picture ON decisions (digest)",
+        "CREATE TABLE outputs (path BLOB, sha256 TEXT, PRIMARY KEY (path, sha256)) WITHOUT ROWID",
+        "CREATE TABLE output_names (name BLOB PRIMARY KEY, owner BLOB NOT NULL) WITHOUT ROWID",
+    ),
+}

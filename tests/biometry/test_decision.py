@@ -1,0 +1,69 @@
+from dataclasses import replace
+
+import pytest
+
+from fetometry import FetometryError
+from fetometry.biometry.decision import Decision
+from fetometry.scans.scan import NO_SCALE, Header
+from tests.helpers import record_of
+
+FEMUR = record_of("FL", 30)
+
+
+def decide(record=FEMUR, **changes):
+    unchanged = {
+        "reject": False,
+        "view": record.view,
+        "frame": 0,
+        "points": record.points,
+        "ruler_mm_per_px": None,
+    }
+    return Decision.on(record, **unchanged | changes)
+
+
+def test_a_correction_is_stored_beside_the_automatic_value(store):
+    store.decisions.save(FEMUR, decide(points={"femur": ((0, 0), (320, 0))}))
+    reviewed = store.decisions.applied(FEMUR)
+    assert reviewed.origin_of("FL") == "reviewer"
+    assert (
+        reviewed.review,
+        reviewed.measurements["FL"].value,
+        reviewed.measurements["FL"].low,
+    ) == ("corrected", 32, None)
+    assert reviewed.automatic == FEMUR.measurements
+
+
+def test_what_was_accepted_outlasts_another_model_or_a_lost_scale():
+    for later in (record_of("FL", 35), replace(FEMUR, scale=NO_SCALE, measurements={})):
+        assert decide().apply(later).measurements == FEMUR.measurements
+
+
+def test_a_decision_follows_a_moved_file_but_not_a_changed_one(store):
+    decisions = store.decisions
+    decisions.save(FEMUR, decide(reject=True))
+    assert decisions.applied(replace(FEMUR, file=f"moved/{FEMUR.file}")).status == "declined"
+    assert decisions.applied(replace(FEMUR, digest="other pixels")).review is None
+    decisions.save(FEMUR, None)
+    assert decisions.applied(FEMUR) == FEMUR
+
+
+def test_a_decision_follows_a_dicom_file_that_an_export_renamed(store):
+    record = replace(FEMUR, header=Header(instance_uid="1.2.3"))
+    store.decisions.save(record, decide(reject=True))
+    assert store.decisions.applied(replace(record, file="IM0007")).review == "rejected"
+    assert store.decisions.applied(replace(FEMUR, file="IM0007")).review is None
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"view": "head"},
+        {"points": {"knee": ((0, 0), (300, 0))}},
+        {"points": {"femur": ((1, 1), (1, 1))}},
+        {"points": {"femur": ((0, 0), (float("nan"), 0))}},
+        {"ruler_mm_per_px": 3},
+    ],
+)
+def test_senseless_calipers_are_refused(changes):
+    with pytest.raises(FetometryError):
+        decide(**changes)
