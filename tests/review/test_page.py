@@ -1,4 +1,5 @@
 import numpy as np
+import pydicom
 import pytest
 from playwright.sync_api import expect
 
@@ -117,6 +118,41 @@ def test_a_ruler_and_crown_rump_calipers_on_a_declined_scan(page, serve, tmp_pat
     expect(page.locator(".value b")).to_have_text("60.0 mm")
     expect(page.locator("#worksheet")).to_contain_text("12+3")
     assert page.locator("img").count() == 0
+
+
+def test_a_humerus_and_a_cerebellum_reach_every_output(page, serve, tmp_path):
+    for view in ("head", "femur"):
+        save_dicom(
+            tmp_path / "in" / view, dicom(simulated(view).pixels, 0.2 if view == "head" else 0.1)
+        )
+    arguments = tmp_path / "in", "-o", tmp_path / "out"
+    visit(page, serve(*arguments)[1], 2)
+    for name, structure, ends in (
+        ("head", "Cerebellum", (350, 450)),
+        ("femur", "Humerus", (250, 550)),
+    ):
+        pick(page, name)
+        page.locator("#structures").get_by_text(structure).click()
+        settle(page)
+        drag(page, *((x, 300) for x in ends))
+
+    cli("report", *arguments, "--dicom")
+    humerus, head = csv_rows(tmp_path / "out/results.csv")
+    assert (humerus["view"], humerus["FL"], float(humerus["HL"])) == (
+        "other",
+        "",
+        pytest.approx(30, abs=0.2),
+    )
+    assert float(head["TCD"]) == pytest.approx(20, abs=0.3)
+    assert (head["HC"], bool(head["HC_low"])) == (head["automatic_HC"], True)
+    (row,) = csv_rows(tmp_path / "out/exams.csv")
+    html = (tmp_path / "out" / row["report"]).read_text(encoding="utf-8")
+    report = str(pydicom.dcmread(tmp_path / "out/reports/exam-0001/exam-0001-sr.dcm"))
+    for column, title, code in (
+        ("hl_mm", "Humerus length", "11966-9"),
+        ("tcd_mm", "cerebellar", "11863-8"),
+    ):
+        assert (f"{row[column]} mm" in html, title in html, code in report) == (True, True, True)
 
 
 def test_stepping_through_a_cine_and_changing_the_view(page, serve, tmp_path):

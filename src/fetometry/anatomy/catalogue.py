@@ -147,6 +147,23 @@ _ENTRIES = (
         code=Code("11957-8", "LN", "Crown Rump Length"),
         section=Section.EARLY_GESTATION,
     ),
+    Measure(
+        "HL",
+        "Humerus length",
+        Structure("humerus", View.OTHER, Line, hint="Drag along the humerus's shaft, end to end"),
+        possible_mm=(4, 80),
+        agreement=0.10,
+        code=Code("11966-9", "LN", "Humerus length"),
+        section=Section.LONG_BONES,
+    ),
+    Measure(
+        "TCD",
+        "Trans-cerebellar diameter",
+        Structure("cerebellum", View.HEAD, Line, hint="Drag across the cerebellum, outer to outer"),
+        possible_mm=(5, 70),
+        agreement=0.10,
+        code=Code("11863-8", "LN", "Transverse Cerebellar Diameter"),
+    ),
 )
 
 MEASURES = {measure.name: measure for measure in _ENTRIES}
