@@ -1,12 +1,16 @@
 """What the benchmarks share: tables, confidence intervals and timing."""
 
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import psutil
 from scipy import stats
 
 from training.data import load_rows
@@ -22,7 +26,7 @@ def linked_archive(folder: Path, count: int) -> Path:
     for number, index in enumerate(
         np.resize(np.random.default_rng(0).permutation(len(rows)), count)
     ):
-        link = folder / f"{number // EXAM_SIZE:03d}/{number:05d}{rows[index].image.suffix}"
+        link = folder / f"{number // EXAM_SIZE:04d}/{number:06d}{rows[index].image.suffix}"
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(rows[index].image)
     return folder
@@ -57,6 +61,30 @@ def share_with_interval(hits: Sequence[bool]) -> str:
         return ""
     low, high = stats.binomtest(int(sum(hits)), len(hits)).proportion_ci(method="wilson")
     return f"{np.mean(hits):.1%}, {sum(hits)} of {len(hits)} ({100 * low:.0f} to {100 * high:.0f})"
+
+
+class Run(NamedTuple):
+    """The peak resident sizes are of the main process and of its largest worker."""
+
+    seconds: float
+    main_mb: float
+    worker_mb: float
+
+
+def watched(*arguments: object) -> Run:
+    """Run the command with these arguments."""
+    started = time.perf_counter()
+    peaks: dict[int, float] = {}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with psutil.Popen([COMMAND, *map(str, arguments)], **quiet) as main:
+        while main.poll() is None:
+            with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
+                for process in (main, *main.children(recursive=True)):
+                    megabytes = process.memory_info().rss / 1e6
+                    peaks[process.pid] = max(peaks.get(process.pid, 0), megabytes)
+                main.wait(0.1)
+    assert main.returncode == 0
+    return Run(time.perf_counter() - started, peaks.pop(main.pid), max(peaks.values(), default=0))
 
 
 def median_seconds(action: Callable[[], object], repeats: int) -> float:

@@ -12,9 +12,10 @@ import cv2
 import numpy as np
 
 from benchmarks.common import RUNS
-from fetometry.geometry import Ellipse, resizing
+from fetometry.anatomy.calipers import Ellipse
+from fetometry.geometry import resizing
+from fetometry.networks.runtime import session
 from fetometry.pipeline.workers import usable_cores
-from fetometry.segmentation.runtime import session
 
 SIZE = (384, 256)
 # About a quarter of an hour on one core for each. ResNet-34 starts from ImageNet.
@@ -65,8 +66,8 @@ def train(name: str) -> None:
         pair[..., 0] **= np.float32(np.exp(rng.normal(0, 0.15)))
         return pair
 
-    def losses(rng: np.random.Generator) -> dict[str, torch.Tensor]:
-        grey, mask = as_batch([augmented(rng) for _ in range(BATCH)]).split(1, 1)
+    def losses(batch: list[np.ndarray]) -> dict[str, torch.Tensor]:
+        grey, mask = as_batch(batch).split(1, 1)
         logits = model(grey).float()
         overlap = 2 * (logits.sigmoid() * mask).sum((2, 3)) / (logits.sigmoid() + mask).sum((2, 3))
         return {
@@ -77,6 +78,7 @@ def train(name: str) -> None:
     RUNS.mkdir(parents=True, exist_ok=True)
     fit(
         model,
+        lambda rng: [augmented(rng) for _ in range(BATCH)],
         losses,
         steps=STEPS[name],
         rate=3e-3 if name == "monai" else 1e-3,
@@ -103,8 +105,8 @@ def hc_px(path: Path, forward: Callable[[np.ndarray], np.ndarray]) -> float:
     if ellipse is None:
         return math.nan
     # The contour runs through the centres of the outermost pixels, half a pixel inside the border.
-    grown = Ellipse(ellipse.centre, ellipse.spread * (1 + math.pi / ellipse.perimeter))
-    return grown.moved(resizing(grey.shape[1] / SIZE[0], grey.shape[0] / SIZE[1])).perimeter
+    grown = Ellipse(ellipse.centre, ellipse.spread * (1 + math.pi / ellipse.length))
+    return grown.moved(resizing(grey.shape[1] / SIZE[0], grey.shape[0] / SIZE[1])).length
 
 
 @cache

@@ -8,7 +8,7 @@ import numpy as np
 
 import fetometry
 from benchmarks.common import print_table
-from fetometry.geometry import Ellipse
+from fetometry.anatomy.calipers import Ellipse
 from training.data import load_rows
 
 SCANS_PER_VIEW = 40
@@ -19,7 +19,7 @@ def wrong_calipers(grey: np.ndarray, calipers: np.ndarray) -> np.ndarray:
     """Crosses and a dotted line, 15% too small and off centre."""
     marked, ends = grey.copy(), 0.85 * (calipers - calipers.mean(0)) + calipers.mean(0) + (12, 18)
     for x, y in (
-        (Ellipse.from_axis_ends(ends).outline(80) if len(ends) == 4 else np.linspace(*ends, 25))
+        (Ellipse.from_points(ends).outline(80) if len(ends) == 4 else np.linspace(*ends, 25))
         .astype(int)
         .tolist()
     ):

@@ -1,38 +1,19 @@
 """Time and memory as archives and cine loops grow: `python -m benchmarks.scaling`."""
 
-import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
 
-from benchmarks.common import COMMAND, linked_archive, print_table
+from benchmarks.common import linked_archive, print_table, watched
 from tests.helpers import dicom, save_dicom
 from training.data import load_rows
 
 
-def watched(*arguments: object) -> list[str]:
-    """Seconds, and the peak resident megabytes of the main process and of its largest worker."""
-    started, peaks = time.perf_counter(), {}
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with psutil.Popen([COMMAND, *map(str, arguments)], **quiet) as main:
-        while main.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                for process in (main, *main.children(recursive=True)):
-                    peaks[process.pid] = max(
-                        peaks.get(process.pid, 0), process.memory_info().rss / 1e6
-                    )
-            time.sleep(0.1)
-    assert main.returncode == 0
-    return [
-        f"{time.perf_counter() - started:.1f}",
-        f"{peaks.pop(main.pid):.0f}",
-        f"{max(peaks.values(), default=0):.0f}",
-    ]
+def timed(*arguments: object) -> list[str]:
+    run = watched(*arguments)
+    return [f"{run.seconds:.1f}", f"{run.main_mb:.0f}", f"{run.worker_mb:.0f}"]
 
 
 def rows(folder: Path) -> Iterator[list[str]]:
@@ -44,14 +25,13 @@ def rows(folder: Path) -> Iterator[list[str]]:
             folder / f"out{count}",
             "--no-overlays",
         )
-        yield [f"`measure -o`, {count:,} scans of all views", *watched(*arguments)]
-    yield ["The same 20,000 again, all done already", *watched(*arguments)]
+        yield [f"`measure -o`, {count:,} scans of all views", *timed(*arguments)]
     heads = [row for row in load_rows("train") if row.source == "hc18"]
     for count in (100, 1_000):
         path = save_dicom(
             folder / "cine.dcm", dicom(np.stack([heads[0].grey()] * count), heads[0].mm_per_px)
         )
-        yield [f"`measure`, a DICOM cine of {count:,} frames", *watched("measure", path)]
+        yield [f"`measure`, a DICOM cine of {count:,} frames", *timed("measure", path)]
     for row in heads:
         for kind, file in (("images", row.image), ("masks", row.mask)):
             (folder / kind).mkdir(exist_ok=True)
@@ -66,7 +46,7 @@ def rows(folder: Path) -> Iterator[list[str]]:
             "--features",
             features,
         )
-        yield [f"`train --features {features}`, {len(heads)} heads", *watched(*arguments)]
+        yield [f"`train --features {features}`, {len(heads)} heads", *timed(*arguments)]
 
 
 if __name__ == "__main__":

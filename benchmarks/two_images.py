@@ -11,7 +11,7 @@ import numpy as np
 import fetometry
 from benchmarks import baselines
 from benchmarks.common import RUNS, median_seconds, print_table
-from fetometry.segmentation.result import Segmentation
+from fetometry.segmentation.marginals import Segmentation
 from fetometry.segmentation.scores import dice
 from training.data import Row, load_rows, read_grey, scans_folder
 

@@ -43,7 +43,7 @@ class Measurement:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Measurement":
-        points = as_points(stored["points"])
+        points = tuple(map(tuple, stored["points"]))
         return cls(stored["value"], stored["low"], stored["high"], stored["unit"], points)
 
 

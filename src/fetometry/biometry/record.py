@@ -93,6 +93,10 @@ class Record:
     def to_json(self) -> dict[str, Any]:
         """What `--format jsonl` prints."""
         return vars(self) | {
+            "status": str(self.status),
+            "reason_code": self.reason_code and str(self.reason_code),
+            "view": self.view and str(self.view),
+            "review": self.review and str(self.review),
             "scale": dict(vars(self.scale)),
             "header": dict(vars(self.header)),
             "measurements": _as_json(self.measurements),

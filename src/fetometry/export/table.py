@@ -3,7 +3,8 @@
 import csv
 import re
 from collections.abc import Iterable
-from typing import TextIO
+from functools import lru_cache
+from typing import Any, TextIO
 
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.locate import LOCATORS
@@ -12,40 +13,46 @@ from fetometry.text import printable
 
 Row = dict[str, object]
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[ \"]*[=+\-@])|^(?=[\t\r])")
-_COLUMNS_OF = {name: (name, f"{name}_low", f"{name}_high") for name in MEASURES}
-_AUTOMATIC_COLUMNS = {
-    name: f"automatic_{name}" for name, measure in MEASURES.items() if measure.structure in LOCATORS
-}
-_NO_VALUES = dict.fromkeys(column for columns in _COLUMNS_OF.values() for column in columns)
-_NO_AUTOMATIC_VALUES = dict.fromkeys(_AUTOMATIC_COLUMNS.values())
+_RISKY = re.compile(r"^[ \"=+\-@]|[;\t\r\n]")
+_NO_VALUES = dict.fromkeys(name + ending for name in MEASURES for ending in ("", "_low", "_high"))
+_NO_AUTOMATIC_VALUES = dict.fromkeys(
+    f"automatic_{name}" for name, measure in MEASURES.items() if measure.structure in LOCATORS
+)
 
 
 def record_row(record: Record) -> Row:
     """The flat form of a record, as in results.csv. Each cell is text, a number or None."""
+    return flattened(record.to_json())
+
+
+def flattened(stored: dict[str, Any]) -> Row:
+    """The same from a record's JSON, which spares a large export from building each record."""
     row: Row = {
-        "file": record.file,
-        "frame": record.frame,
-        "panel": record.panel,
-        "status": record.status.value,
-        "view": record.view and record.view.value,
+        "file": stored["file"],
+        "frame": stored["frame"],
+        "panel": stored["panel"],
+        "status": stored["status"],
+        "view": stored["view"],
         "unit": None,
         **_NO_VALUES,
-        "reason": record.reason,
-        "scale_source": record.scale.source,
-        "scale_reason": record.scale.reason,
-        "review": record.review and f"reviewed: {record.review}",
+        "reason": stored["reason"],
+        "scale_source": stored["scale"]["source"],
+        "scale_reason": stored["scale"]["reason"],
+        "review": stored["review"] and f"reviewed: {stored['review']}",
         **_NO_AUTOMATIC_VALUES,
-        "model": record.model,
-        "image_code": record.image_code,
-        "exam_code": record.exam_code,
-        "reason_code": record.reason_code and record.reason_code.value,
-        "network": record.network,
+        "model": stored["model"],
+        "image_code": stored["image_code"],
+        "exam_code": stored["exam_code"],
+        "reason_code": stored["reason_code"],
+        "network": stored["network"],
     }
-    for name, found in record.measurements.items():
-        row.update(zip(_COLUMNS_OF[name], (found.value, found.low, found.high), strict=True))
-        row["unit"] = found.unit
-    for name, found in (record.automatic or {}).items():
-        row[_AUTOMATIC_COLUMNS[name]] = found.value
+    for name, found in stored["measurements"].items():
+        row[name] = found["value"]
+        row[f"{name}_low"] = found["low"]
+        row[f"{name}_high"] = found["high"]
+        row["unit"] = found["unit"]
+    for name, found in (stored["automatic"] or {}).items():
+        row[f"automatic_{name}"] = found["value"]
     return row
 
 
@@ -72,12 +79,16 @@ class CsvWriter:
             self._columns = list(row)
             self._writer.writerow(self._columns)
         cells = map(row.get, self._columns)
-        self._writer.writerow(
-            [_FORMULA_START.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in cells]
-        )
+        self._writer.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in cells])
 
     def write(self, line: str) -> None:
         self._file.write(line.removesuffix("\r\n") + self._line_end)
+
+
+@lru_cache(maxsize=256)
+def _inert(text: str) -> str:
+    # Most text has none of these, and searching for them is the quicker.
+    return _FORMULA_START.sub(r"\1'", text) if _RISKY.search(text) else text
 
 
 def record_line(record: Record) -> str:

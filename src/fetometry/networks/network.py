@@ -90,7 +90,7 @@ class Network:
         return self.folder.name
 
     def look(self, canvas: Canvas) -> Look:
-        maps, logits = run(self.folder / NETWORK_FILE, canvas.pixels)
+        maps, logits, *_ = run(self.folder / NETWORK_FILE, canvas.pixels)
         return Look(canvas, self.stride, dict(zip(self.maps, maps, strict=False)), logits)
 
     def half_widths(self, doubt: float) -> dict[str, float]:

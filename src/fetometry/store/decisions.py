@@ -22,6 +22,10 @@ class Decisions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def mention(self, digest: str | None) -> bool:
+        """Whether any is about these pixels. For most there is none, which is quick to find out."""
+        return bool(self._database.rows("SELECT 1 FROM decisions WHERE digest = ? LIMIT 1", digest))
+
     def get(self, record: Record) -> Decision | None:
         return _decision(self._latest(record))
 
@@ -50,6 +54,8 @@ class Decisions:
             )
 
     def _latest(self, record: Record) -> sqlite3.Row | None:
+        if not self.mention(record.digest):
+            return None
         statement = """SELECT decision, is_unreadable FROM decisions
             WHERE digest = ?1 AND coalesce(panel, ?2) = ?2
                 AND (coalesce(name, ?3) = ?3 OR instance_uid = ?4)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TextIO
 
 from fetometry.biometry.record import Record
-from fetometry.export.table import CsvWriter, Row, record_row
+from fetometry.export.table import CsvWriter, Row, flattened, record_row
+from fetometry.store.images import extended
 from fetometry.store.layout import EXAMS_CSV, RESULTS_CSV, RESULTS_JSONL
 from fetometry.store.outputs import Draft, sha256_of
 from fetometry.store.schema import VERSION
@@ -26,12 +27,19 @@ def export_results(store: Store) -> None:
             writer = CsvWriter(table, list(record_row(Record())))
             for page in store.images.pages():
                 with store.database.reading():
-                    reviewed = [store.decisions.applied(record) for _, record in page]
-                for (path, record), as_reviewed in zip(page, reviewed, strict=True):
-                    writer.add(record_row(as_reviewed))
-                    extras = {"input": {"path": path}, "format_version": VERSION}
-                    lines.write(json.dumps(record.to_json() | extras) + "\n")
+                    rows = [_reviewed_row(store, line) for _, line in page]
+                for (path, line), row in zip(page, rows, strict=True):
+                    writer.add(row)
+                    extras = f'"input": {{"path": {json.dumps(path)}}}, "format_version": {VERSION}'
+                    lines.write(extended(line, extras) + "\n")
         _publish(store, files, revision)
+
+
+def _reviewed_row(store: Store, line: str) -> Row:
+    stored = json.loads(line)
+    if not store.decisions.mention(stored["digest"]):
+        return flattened(stored)
+    return record_row(store.decisions.applied(Record.from_json(stored)))
 
 
 def save_exam_row(store: Store, exam: int, row: Row) -> None:

@@ -11,6 +11,7 @@ from fetometry.store.database import Database
 from fetometry.store.identity import Owner
 
 PAGE_ROWS = 500
+_SEPARATOR = os.fsencode(os.sep)
 
 
 def file_state(path: str | bytes) -> str:
@@ -28,7 +29,7 @@ def place_of(path: str) -> tuple[bytes, bytes]:
 
 
 def path_of_row(row: sqlite3.Row) -> str:
-    return os.fsdecode(os.path.join(row["folder"], row["name"]))
+    return os.fsdecode(row["folder"].rstrip(_SEPARATOR) + _SEPARATOR + row["name"])
 
 
 def exam_code(exam: int) -> str:
@@ -82,14 +83,16 @@ class Images:
     def records(self, image: int) -> list[Record]:
         """One for each panel, or none if another run has since replaced the image."""
         rows = self._database.rows("SELECT id, exam, records FROM images WHERE id = ?", image)
-        return [record for row in rows for record in _records(row)]
+        return [Record.from_json(json.loads(line)) for row in rows for line in _lines(row)]
 
-    def pages(self) -> Iterator[list[tuple[str, Record]]]:
-        """Every record with its file's absolute path, a few hundred at a time."""
+    def pages(self) -> Iterator[list[tuple[str, str]]]:
+        """Every record as a line of JSON, with its file's absolute path, a few hundred at a time."""
         last = 0
-        statement = "SELECT * FROM images WHERE id > ? ORDER BY id LIMIT ?"
+        statement = (
+            "SELECT id, exam, folder, name, records FROM images WHERE id > ? ORDER BY id LIMIT ?"
+        )
         while rows := self._database.rows(statement, last, PAGE_ROWS):
-            yield [(path_of_row(row), record) for row in rows for record in _records(row)]
+            yield [(path_of_row(row), line) for row in rows for line in _lines(row)]
             last = rows[-1]["id"]
 
     def put(self, sighting: Sighting, *, image: int | None, exam: int, revision: int) -> int:
@@ -107,15 +110,24 @@ class Images:
             stamp=sighting.stamp,
             revision=revision,
             shows_ultrasound=sighting.shows_ultrasound,
-            records=json.dumps([record.to_json() for record in sighting.records]),
+            records="\n".join(map(_line_without_codes, sighting.records)),
         )
 
 
-def _records(row: sqlite3.Row) -> list[Record]:
-    records = []
-    for stored in json.loads(row["records"]):
-        panel_suffix = f"-{stored['panel'] + 1}" if stored["panel"] else ""
-        stored["image_code"] = f"image-{row['id']:04d}{panel_suffix}"
-        stored["exam_code"] = exam_code(row["exam"])
-        records.append(Record.from_json(stored))
-    return records
+def extended(line: str, members: str) -> str:
+    """A JSON object with more members. Parsing it to add them would double an export's time."""
+    return f"{line[:-1]}, {members}}}"
+
+
+def _line_without_codes(record: Record) -> str:
+    """The codes come from the row, as an image can move to another exam."""
+    stored = record.to_json()
+    del stored["image_code"], stored["exam_code"]
+    return json.dumps(stored)
+
+
+def _lines(row: sqlite3.Row) -> Iterator[str]:
+    exam = exam_code(row["exam"])
+    for panel, line in enumerate(row["records"].split("\n")):
+        image = f"image-{row['id']:04d}-{panel + 1}" if panel else f"image-{row['id']:04d}"
+        yield extended(line, f'"image_code": "{image}", "exam_code": "{exam}"')
