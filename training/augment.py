@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from fetometry.geometry import resizing
-from fetometry.segmentation.canvas import HEIGHT, WIDTH
 
+WIDTH = 288
+HEIGHT = 192
 CANVAS = (WIDTH, HEIGHT)
 
 
@@ -47,34 +48,60 @@ def warp(image: np.ndarray, placement: np.ndarray) -> np.ndarray:
     return cv2.warpAffine(image, placement[:2], CANVAS)
 
 
-def smooth_noise(rng: np.random.Generator, columns: int, rows: int) -> np.ndarray:
+def smooth_noise(
+    rng: np.random.Generator, columns: int, rows: int, size: tuple[int, int] = CANVAS
+) -> np.ndarray:
     coarse = rng.standard_normal((rows, columns), dtype=np.float32)
-    return cv2.resize(coarse, CANVAS, interpolation=cv2.INTER_CUBIC)
+    return cv2.resize(coarse, size, interpolation=cv2.INTER_CUBIC)
+
+
+def blend(under: np.ndarray, over: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """8-bit grey levels, with `share` of each pixel taken from `over`."""
+    return np.clip((1 - share) * under + share * over + 0.5, 0, 255).astype(np.uint8)
 
 
 def other_settings(rng: np.random.Generator, grey: np.ndarray) -> np.ndarray:
     """Change gain, grey map, focus and speckle."""
-    image = grey.astype(np.float32) / 255
     chance = rng.random(6)
-    if chance[0] < 0.3:
-        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.5), sigmaY=rng.uniform(0.3, 0.9))
-    elif chance[0] < 0.5:
+    if chance[4] < 0.1:
+        grey = cv2.medianBlur(grey, 3)
+    image = grey.astype(np.float32) / 255
+    if chance[0] < 0.35:
+        lateral_blur = rng.uniform(0.4, 2.1)
+        image = cv2.GaussianBlur(image, (0, 0), lateral_blur, sigmaY=rng.uniform(0.3, 1.1))
+    elif chance[0] < 0.55:
         image += rng.uniform(0.3, 1.2) * (image - cv2.GaussianBlur(image, (0, 0), 1.2))
     if chance[1] < 0.5:
         image *= np.exp(0.22 * smooth_noise(rng, 3, 4))
-    if chance[2] < 0.3:
+    if chance[5] < 0.3:
+        gain_by_depth = np.linspace(1, -1, HEIGHT, dtype=np.float32) * rng.normal(0.2, 0.35)
+        image *= np.exp(gain_by_depth)[:, None]
+    if chance[3] > 0.82:
+        # Clutter fills fluid and shadows with faint echoes.
+        clutter = rng.uniform(0.04, 0.18) * (1 + 0.3 * smooth_noise(rng, WIDTH // 4, HEIGHT // 2))
+        image = np.sqrt(image * image + (clutter * _field_of_view(grey)) ** 2)
+    if chance[2] < 0.4:
         grain = rng.uniform(1, 2.5)
-        image *= 1 + rng.uniform(0.03, 0.2) * smooth_noise(
-            rng, int(WIDTH / grain / 1.5), int(HEIGHT / grain)
-        )
-    image = np.clip(image, 0, 1) ** np.float32(np.exp(rng.normal(-0.05, 0.24)))
-    image *= np.exp(rng.normal(0, 0.18))
-    if chance[3] < 0.25:
+        speckle = smooth_noise(rng, int(WIDTH / grain / rng.uniform(1, 2.5)), int(HEIGHT / grain))
+        image *= 1 + rng.uniform(0.03, 0.24) * speckle
+    image = np.clip(image, 0, 1) ** np.float32(np.exp(rng.normal(-0.07, 0.26)))
+    image *= np.exp(rng.normal(-0.02, 0.18))
+    if chance[3] < 0.22:
         haze = rng.uniform(0, 0.25)
-        image = image * (1 - haze) + haze * (grey > 1)
-    elif chance[3] < 0.33:
+        image = image * (1 - haze) + haze * _field_of_view(grey)
+    elif chance[3] < 0.3:
         image += rng.uniform(-0.06, 0.1)
     return np.clip(image * 255 + 0.5, 0, 255).astype(np.uint8)
+
+
+def _field_of_view(grey: np.ndarray) -> np.ndarray:
+    """1 within the sector, its black fluid included."""
+    field = np.zeros(grey.shape, np.float32)
+    echoes = cv2.erode((grey > 1).view(np.uint8), np.ones((5, 5), np.uint8))
+    contours = cv2.findContours(echoes, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if contours:
+        cv2.fillConvexPoly(field, cv2.convexHull(max(contours, key=cv2.contourArea)), 1)
+    return field
 
 
 def other_scanner(rng: np.random.Generator, grey: np.ndarray) -> np.ndarray:
@@ -110,9 +137,8 @@ def other_scanner(rng: np.random.Generator, grey: np.ndarray) -> np.ndarray:
     if chance[4] < 0.3:
         draw_calipers(rng, image)
     if chance[5] < 0.15:
-        encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.uniform(50, 95))])[
-            1
-        ]
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.uniform(50, 95))]
+        _, encoded = cv2.imencode(".jpg", image, quality)
         image = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE))
     return image
 

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 VALIDATION_SHARE = 0.15
+WRONG_VIEWS = {"Fetal thorax": "thorax", "Intrapartum": "labour", "Not fetal": "non-fetal"}
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Row:
 
     image: Path
     mask: Path | None
+    classes: Path | None
     view: str
     plane: str
     source: str
@@ -36,6 +38,24 @@ class Row:
     def follows_convention(self) -> bool:
         """Barcelona's head calipers lie about 2.5% inside HC18's ellipse, which the product follows."""
         return (self.view, self.source) != ("head", "barcelona")
+
+    @property
+    def is_labelled(self) -> bool:
+        return self.mask is not None or self.calipers is not None
+
+    @property
+    def is_off_plane(self) -> bool:
+        """Whether this is a head on a plane that biometry does not use."""
+        return self.view == "head" and self.plane in ("Trans-cerebellum", "Other")
+
+    @property
+    def kind(self) -> str:
+        """The group that sampling and scoring put this scan in."""
+        if self.view == "other":
+            return WRONG_VIEWS.get(self.plane, "other-fetal")
+        if self.is_off_plane:
+            return "off-plane"
+        return self.source if self.source in ("hc18", "africa") else self.view
 
     @property
     def references_px(self) -> dict[str, float]:
@@ -82,6 +102,7 @@ def _row(root: Path, line: dict[str, str]) -> Row:
     return Row(
         image=root / line["image"],
         mask=root / line["mask"] if line["mask"] else None,
+        classes=root / line["classes"] if line["classes"] else None,
         view=line["view"],
         plane=line["plane"],
         source=line["source"],

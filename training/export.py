@@ -1,69 +1,82 @@
-"""Write a trained network as an 8-bit ONNX file."""
+"""From a trained model to a folder of weights: an 8-bit ONNX file and its manifest."""
 
+import hashlib
+import json
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
 from torch import nn
 
-from fetometry.segmentation.canvas import HEIGHT, WIDTH, content_box, place
-from fetometry.segmentation.runtime import load_runtime
+from fetometry.networks.canvas import content_box, place
+from fetometry.networks.manifests import MANIFEST_FILE
+from fetometry.networks.runtime import load_runtime
 from training import augment
-from training.data import load_rows
+from training.data import Row
 
 CALIBRATION_SCANS = 200
+ID_LENGTH = 16
 
 
-def _calibration_inputs() -> list[dict[str, np.ndarray]]:
-    rng = np.random.default_rng(0)
-    rows = [row for row in load_rows("train") if not row.held_out]
-    inputs = []
-    for index in rng.permutation(len(rows))[:CALIBRATION_SCANS]:
-        grey = rows[index].grey()
-        canvas = place(grey, content_box(grey), aspect=1).pixels
-        if index % 3 == 0:
-            canvas = augment.other_settings(rng, canvas)
-        inputs.append({"grey": canvas.astype(np.float32)[None, None]})
-    return inputs
+def store_weights(content: bytes, manifest: dict[str, Any], weights: Path) -> Path:
+    """The folder is named by the content, so no other weights are ever overwritten."""
+    folder = weights / hashlib.sha256(content).hexdigest()[:ID_LENGTH]
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / manifest["file"]).write_bytes(content)
+    write_json(folder / MANIFEST_FILE, manifest)
+    return folder
 
 
-def export(model: nn.Module, path: Path, *, quantise: bool = True) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    path.write_text(json.dumps(content, indent=2) + "\n")
+
+
+def quantised(model: nn.Module, layers: tuple[str, ...], rows: list[Row]) -> bytes:
+    """ONNX, in which the nodes whose names start with `layers` have 8 bits, ranged on `rows`."""
     load_runtime()
     from onnxruntime import quantization
 
     class Inputs(quantization.CalibrationDataReader):
         def __init__(self) -> None:
-            self.remaining = iter(_calibration_inputs())
+            self.remaining = iter(_calibration_inputs(rows))
 
         def get_next(self) -> dict[str, np.ndarray] | None:
             return next(self.remaining, None)
 
     with tempfile.TemporaryDirectory() as folder:
-        exact = str(Path(folder) / "exact.onnx" if quantise else path)
-        example = (torch.zeros(1, 1, HEIGHT, WIDTH),)
+        exact = str(Path(folder) / "exact.onnx")
+        small = Path(folder) / "small.onnx"
+        example = (torch.zeros(1, 1, augment.HEIGHT, augment.WIDTH),)
         torch.onnx.export(
             model.cpu().eval(), example, exact, input_names=["grey"], dynamo=False, opset_version=17
         )
-        if not quantise:
-            return
         quantization.quant_pre_process(exact, exact, skip_symbolic_shape=True)
-        convolutional = ("/trunk/backbone", "/trunk/to_tokens", "/trunk/merge", "/merge")
+        nodes = [node.name for node in onnx.load(exact).graph.node if node.name.startswith(layers)]
         quantization.quantize_static(
             exact,
-            path,
+            small,
             Inputs(),
             quant_format=quantization.QuantFormat.QOperator,
-            nodes_to_quantize=[
-                node.name
-                for node in onnx.load(exact).graph.node
-                if node.name.startswith(convolutional)
-            ],
+            nodes_to_quantize=nodes,
             activation_type=quantization.QuantType.QUInt8,
             per_channel=True,
             # Full 8-bit weights overflow on processors without VNNI.
             reduce_range=True,
             extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.05},
         )
+        return small.read_bytes()
+
+
+def _calibration_inputs(rows: list[Row]) -> list[dict[str, np.ndarray]]:
+    rng = np.random.default_rng(0)
+    inputs = []
+    for index in rng.permutation(len(rows))[:CALIBRATION_SCANS]:
+        grey = rows[index].grey()
+        canvas = place(grey, content_box(grey), augment.CANVAS, aspect=1).pixels
+        if index % 3 == 0:
+            canvas = augment.other_settings(rng, canvas)
+        inputs.append({"grey": canvas.astype(np.float32)[None, None]})
+    return inputs

@@ -1,16 +1,25 @@
 """The seeded, resumable optimisation loop that every recipe uses."""
 
-import math
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+
+from training.muon import Muon
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 CHECKPOINT_EVERY = 100
+WARM_UP_STEPS = 100
+WEIGHT_DECAY = 0.08
+MAX_GRADIENT_NORM = 2.0
+# Narrower matrices are the first and last layers, which AdamW suits better than Muon.
+MIN_HIDDEN_SIDE = 32
 
 
 def as_batch(arrays: list[np.ndarray]) -> Tensor:
@@ -19,51 +28,90 @@ def as_batch(arrays: list[np.ndarray]) -> Tensor:
     return stacked.to(DEVICE).float().permute(0, 3, 1, 2)
 
 
+def save_whole(content: object, path: Path) -> None:
+    """A run that is killed leaves the earlier file, never half of this one."""
+    partial = path.with_suffix(".part")
+    torch.save(content, partial)
+    partial.replace(path)
+
+
+class _Batches(Dataset):
+    """Each step has its own seed, so a resumed run is the same."""
+
+    def __init__(self, draw_batch: Callable[[np.random.Generator], Any], seed: int) -> None:
+        self.draw_batch = draw_batch
+        self.seed = seed
+
+    def __getitem__(self, step: int) -> Any:
+        return self.draw_batch(np.random.default_rng([self.seed, step]))
+
+
+def _unchanged(batch: Any) -> Any:
+    return batch
+
+
+def _optimisers(model: nn.Module) -> list[torch.optim.Optimizer]:
+    hidden, others = [], []
+    for weights in model.parameters():
+        is_hidden = weights.ndim > 1 and min(weights.shape[:2]) >= MIN_HIDDEN_SIDE
+        (hidden if is_hidden else others).append(weights)
+    return [
+        Muon(hidden, weight_decay=WEIGHT_DECAY),
+        torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0.0, fused=True),
+    ]
+
+
 def fit(
     model: nn.Module,
-    losses: Callable[[np.random.Generator], dict[str, Tensor]],
+    draw_batch: Callable[[np.random.Generator], Any],
+    losses: Callable[[Any], dict[str, Tensor]],
     *,
     steps: int,
     rate: float,
     checkpoint: Path,
     seed: int,
 ) -> None:
-    """Minimise the sum of `losses`. Each step has its own seed, so a resumed run is the same."""
+    """Minimise the sum of `losses` over batches, at a `rate` that falls linearly to nothing."""
     model.to(DEVICE, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    groups = [
-        {
-            "params": [p for p in model.parameters() if (p.ndim > 1) == decayed],
-            "weight_decay": decay,
-        }
-        for decayed, decay in ((True, 0.05), (False, 0.0))
-    ]
-    optimiser = torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.99), fused=True)
-    first = 0
+    optimisers = _optimisers(model)
+    first_step = 0
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=DEVICE)
         model.load_state_dict(state["model"])
-        optimiser.load_state_dict(state["optimiser"])
-        first = state["step"]
-    totals: dict[str, float] = {}
+        for optimiser, saved in zip(optimisers, state["optimisers"], strict=True):
+            optimiser.load_state_dict(saved)
+        first_step = state["step"]
+    remaining = range(first_step, steps)
+    batches = DataLoader(
+        _Batches(draw_batch, seed),
+        batch_size=None,
+        sampler=remaining,
+        collate_fn=_unchanged,
+        num_workers=1,
+    )
+    totals: Counter[str] = Counter()
     started = time.monotonic()
-    for step in range(first, steps):
-        for group in optimiser.param_groups:
-            group["lr"] = rate * min((step + 1) / 60, (1 + math.cos(math.pi * step / steps)) / 2)
+    for step, batch in zip(remaining, batches, strict=True):
         torch.manual_seed(seed * 1_000_000 + step)
-        with torch.autocast(DEVICE, torch.bfloat16):
-            parts = losses(np.random.default_rng([seed, step]))
-        optimiser.zero_grad()
+        parts = losses(batch)
+        model.zero_grad()
         torch.stack(list(parts.values())).sum().backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 2.0, foreach=True)
-        optimiser.step()
-        for name, part in parts.items():
-            totals[name] = totals.get(name, 0.0) + part.item() / CHECKPOINT_EVERY
+        nn.utils.clip_grad_norm_(model.parameters(), MAX_GRADIENT_NORM, foreach=True)
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = rate * min(
+                (step + 1) / WARM_UP_STEPS, 1 - step / steps
+            )
+            optimiser.step()
+        totals.update({name: part.item() / CHECKPOINT_EVERY for name, part in parts.items()})
         if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == steps:
-            state = {"model": model.state_dict(), "optimiser": optimiser.state_dict()}
-            torch.save(state | {"step": step + 1}, checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").replace(checkpoint)
+            state = {
+                "model": model.state_dict(),
+                "optimisers": [optimiser.state_dict() for optimiser in optimisers],
+                "step": step + 1,
+            }
+            save_whole(state, checkpoint)
             summary = " ".join(f"{name} {total:.4f}" for name, total in totals.items())
             seconds = time.monotonic() - started
             print(f"{checkpoint.stem} {step + 1}/{steps} {seconds:.0f}s {summary}", flush=True)
-            totals = {}
+            totals.clear()
     model.eval()

@@ -1,0 +1,66 @@
+"""From the trained measuring network to the folder that the product loads."""
+
+import copy
+from dataclasses import asdict
+from pathlib import Path
+
+from torch import Tensor, nn
+
+from fetometry.networks.manifests import MANIFEST_FILE
+from fetometry.networks.network import NETWORK_FILE, Limits
+from fetometry.networks.network import Network as LoadedNetwork
+from training import calibrate
+from training.augment import CANVAS
+from training.data import Row
+from training.export import quantised, store_weights, write_json
+from training.network import CLASSES, MAP_STRIDE, SHIPPED_MAPS, Network
+
+IN_8_BITS = "/model/stage", "/model/merge"
+LIMITS = Limits(
+    sure_chance=0.9,
+    min_view_chance=0.75,
+    max_off_plane_chance=0.25,
+    close_up_px=165,
+    small_px=85,
+    clear_head_doubt=0.027,
+    unclear_head_doubt=0.04,
+    max_misfit=0.05,
+    max_doubt={"head": 0.055, "abdomen": 0.04, "femur": 0.05},
+)
+
+
+class _Shipped(nn.Module):
+    """Without the outputs that serve only the training."""
+
+    def __init__(self, model: Network) -> None:
+        super().__init__()
+        self.model = copy.deepcopy(model)
+        maps = self.model.maps
+        channels = 4 * len(SHIPPED_MAPS)
+        maps.weight = nn.Parameter(maps.weight[:channels])
+        maps.bias = nn.Parameter(maps.bias[:channels])
+
+    def forward(self, grey: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        outputs = self.model(grey)
+        return outputs.maps, outputs.logits, outputs.evidence
+
+
+def ship(model: Network, rows: list[Row], validation_rows: list[Row], weights: Path) -> Path:
+    """Quantise on `rows`, calibrate on `validation_rows`, and return the new folder in `weights`."""
+    manifest = {
+        "file": NETWORK_FILE,
+        "licence": "CC-BY-NC-SA-4.0",
+        "input_size": CANVAS,
+        "stride": MAP_STRIDE,
+        "classes": CLASSES,
+        "maps": SHIPPED_MAPS,
+        "limits": asdict(LIMITS),
+        "intervals": {},
+        "crf": {"h": {}, "helps": []},
+    }
+    folder = store_weights(quantised(_Shipped(model), IN_8_BITS, rows), manifest, weights)
+    network = LoadedNetwork.load(folder)
+    manifest["intervals"] = calibrate.intervals(network, validation_rows)
+    manifest["crf"] = calibrate.crf_weights(network, validation_rows)
+    write_json(folder / MANIFEST_FILE, manifest)
+    return folder
