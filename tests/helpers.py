@@ -107,7 +107,7 @@ def dicom(pixels, mm_per_px=None, *, photometric="MONOCHROME2", regions=None, **
     dataset = Dataset()
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
-    dataset.set_pixel_data(np.ascontiguousarray(pixels), photometric, 8)
+    dataset.set_pixel_data(np.ascontiguousarray(pixels), photometric, 8 * pixels.itemsize)
     dataset.SOPClassUID = (
         uid.UltrasoundMultiFrameImageStorage
         if "NumberOfFrames" in dataset

@@ -50,6 +50,10 @@ class Reason(Worded):
         "colour-flow",
         "Colour flow covers the structure; switch colour Doppler off and freeze again.",
     )
+    FALSE_COLOURS = (
+        "false-colours",
+        "The colours are false, as when YBR is taken for RGB; export it again from the original.",
+    )
     OUT_OF_PICTURE = (
         "out-of-picture",
         "Too much of the {structure} is out of the picture; zoom out or centre it.",
@@ -119,6 +123,10 @@ class Reason(Worded):
         "'{syntax}' cannot be decoded; export it uncompressed or as JPEG.",
     )
     TOO_LARGE = "too-large", "The image is over 64 megapixels; shrink it."
+    INFLATES_TOO_FAR = (
+        "inflates-too-far",
+        "The deflated file holds over 2 GB; export a shorter loop, or leave it uncompressed.",
+    )
     NOT_NUMBERS = (
         "not-numbers",
         "The pixels are not all finite numbers; replace NaN and infinity.",

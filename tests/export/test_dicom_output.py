@@ -157,3 +157,35 @@ def test_orthanc_files_them_in_the_source_study(study, program, tmp_path):
             }
         finally:
             server.terminate()
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        {"SpecificCharacterSet": ["", "ISO 2022 IR 87"], "PatientName": "Tesuto^Ichi=試験^一"},
+        {"SpecificCharacterSet": ["", "ISO 2022 IR 149"], "PatientName": "Siheom^Il=시험^일"},
+        {"PatientSex": "U"},
+        {"PatientBirthDate": "00000000"},
+        {"StudyDate": "99991231", "LastMenstrualDate": "00010101"},
+    ],
+    ids=lambda header: " ".join(header),
+)
+@pytest.mark.filterwarnings("ignore:Invalid value")
+def test_no_ordinary_header_stops_the_output(tmp_path, header):
+    scan = simulated("head")
+    save_dicom(tmp_path / "in/a", dicom(scan.pixels, scan.mm_per_px, **header))
+    cli("report", tmp_path / "in", "-o", tmp_path / "out", "--dicom")
+    names = [str(pydicom.dcmread(path).PatientName) for path in outputs(tmp_path)]
+    assert names == [header.get("PatientName", "")] * 2
+
+
+def test_a_cut_off_head_gives_no_point_outside_the_image(tmp_path):
+    scan = simulated("head")
+    width = int(scan.calipers[:, 0].max()) - 20
+    save_dicom(tmp_path / "in/a", dicom(scan.pixels[:, :width], scan.mm_per_px))
+    cli("report", tmp_path / "in", "-o", tmp_path / "out", "--dicom")
+    report = pydicom.dcmread(outputs(tmp_path)[0])
+    groups = children(report)["125002"].ContentSequence
+    hc, bpd, _ = (group.ContentSequence[0].ContentSequence[0] for group in groups)
+    assert (hc.ValueType, bpd.ValueType) == ("IMAGE", "SCOORD")
+    assert max(bpd.GraphicData[::2]) <= width

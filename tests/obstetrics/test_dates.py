@@ -1,6 +1,7 @@
 from datetime import date
 from pathlib import Path
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -34,7 +35,9 @@ def test_a_numeric_date_is_right_or_refused(day, spelling):
         assert day.day <= 12 or "%y" in spelling
 
 
-@pytest.mark.parametrize("text", ["", "soon", "2026-02-30", "46023", "2026-13-01", "1/2"])
+@pytest.mark.parametrize(
+    "text", ["", "soon", "2026-02-30", "46023", "2026-13-01", "1/2", "2026-01-" + "9" * 20]
+)
 def test_what_is_no_date_is_refused(text):
     with pytest.raises(UsageError, match="not a date"):
         parse_date(text)
@@ -75,3 +78,20 @@ def test_refusals_name_the_row(tmp_path):
         table(tmp_path, "folder,lmp\na,2026-01-01").for_exams(
             [("1", None, Path("/a")), ("2", None, Path("/a"))]
         )
+
+
+def test_two_rows_that_fit_one_exam_are_both_named(tmp_path):
+    exam = [("1.2", None, Path("/patients/7/2"))]
+    with pytest.raises(UsageError, match="rows 2 and 3: both fit"):
+        table(tmp_path, "folder,lmp\n2,2026-01-15\n7,2026-01-05").for_exams(exam)
+    (agreed,) = table(tmp_path, "folder,lmp\n2,2026-01-05\n7,2026-01-05").for_exams(exam)
+    assert agreed.lmp == date(2026, 1, 5)
+
+
+def test_a_workbooks_date_cells_are_never_ambiguous(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Accession", "LMP"], [2041, date(2026, 2, 1)]):
+        book.active.append(row)
+    book.save(tmp_path / "dates.xlsx")
+    (found,) = DatesTable(tmp_path / "dates.xlsx").for_exams([("1.2", "2041", Path("/x"))])
+    assert found.lmp == date(2026, 2, 1)

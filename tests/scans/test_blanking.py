@@ -4,8 +4,8 @@ import pytest
 
 import fetometry
 from fetometry.anatomy.calipers import Ellipse
-from fetometry.scans.blanking import blank_outside_field
-from tests.helpers import simulated
+from fetometry.scans.blanking import blank_outside_field, blank_outside_structures
+from tests.helpers import dicom, region, simulated
 
 
 def with_banner(grey, backdrop, ink, size):
@@ -39,11 +39,30 @@ def test_bright_text_on_the_echoes_is_blanked(size):
     assert not blank_outside_field(fetometry.read(picture))[text > 0].any()
 
 
-def test_a_burnt_in_caliper_is_not_taken_for_text():
-    picture = cv2.drawMarker(
-        simulated("other").pixels.copy(), (400, 300), 255, cv2.MARKER_CROSS, 24, 2
-    )
-    assert blank_outside_field(fetometry.read(picture))[300, 400] == 255
+@pytest.mark.parametrize("marker", [cv2.MARKER_CROSS, cv2.MARKER_TILTED_CROSS])
+@pytest.mark.parametrize(("size", "weight"), [(12, 1), (24, 2)])
+def test_the_scanners_own_calipers_are_not_taken_for_text(marker, size, weight):
+    scan = simulated("head")
+    marks = np.zeros_like(scan.pixels)
+    for x, y in Ellipse.from_points(scan.calipers).outline(90).round().astype(int).tolist():
+        cv2.circle(marks, (x, y), 1, 255, -1)
+    for x, y in scan.calipers.round().astype(int).tolist():
+        cv2.drawMarker(marks, (x, y), 255, marker, size, weight)
+        cv2.putText(marks, "1", (x + size // 2, y - 4), 0, 0.45, 255, 1)
+    picture = np.maximum(scan.pixels, marks)
+    assert blank_outside_field(fetometry.read(picture))[marks > 0].all()
+
+
+@pytest.mark.parametrize("blur", [0.3, 1.5])
+@pytest.mark.parametrize("glare", [(70, 20), (15, 60), (35, 35)])
+def test_a_photograph_of_the_screen_loses_its_banner(glare, blur):
+    scan = simulated("head")
+    screen = cv2.GaussianBlur(with_banner(scan.pixels, 0, 255, 0.8), (0, 0), blur)
+    lit = 0.7 * screen + np.linspace(*glare, len(screen))[:, None]
+    photograph = np.random.default_rng(0).normal(lit, 6).clip(1, 255).astype(np.uint8)
+    shown = blank_outside_field(fetometry.read(photograph))
+    assert not shown[:44].any()
+    assert (shown[50:][scan.mask] > 0).mean() > 0.99
 
 
 def test_a_grey_side_panel_is_blanked():
@@ -54,10 +73,16 @@ def test_a_grey_side_panel_is_blanked():
     assert not blank_outside_field(fetometry.read(picture))[:, 705:].any()
 
 
-def test_what_calipers_enclose_is_never_blanked():
-    scan = fetometry.read(np.full((540, 800), 3, np.uint8))
+@pytest.mark.parametrize("has_region", [True, False])
+def test_a_head_that_reaches_the_banner_does_not_restore_it(has_region):
     head = simulated("head")
-    assert blank_outside_field(scan, [Ellipse.from_points(head.calipers)])[head.mask].all()
+    cut = np.flatnonzero(head.mask.any(1))[0] + 35
+    picture = with_banner(head.pixels[cut:], 0, 255, 0.9)
+    regions = [region((0, 50, 800, len(picture)), 0.2)] if has_region else None
+    scan = fetometry.read(dicom(picture, regions=regions))
+    ellipse = Ellipse.from_points(head.calipers + (0, 50 - cut))
+    shown = blank_outside_structures(scan, scan.panels[0], [ellipse])
+    assert (shown[:44].any(), shown[60:].any()) == (False, True)
 
 
 @pytest.mark.parametrize("paper", [0, 255])

@@ -1,4 +1,5 @@
 import io
+import tracemalloc
 
 import cv2
 import numpy as np
@@ -6,17 +7,19 @@ import pytest
 from PIL import Image
 from pydicom import uid
 from pydicom.encaps import encapsulate
+from pydicom.fileset import FileSet
 from pydicom.pixels import convert_color_space
 
 import fetometry
 from fetometry.errors import UnreadableError
+from fetometry.scans import dicom as dicom_reader
 from tests.helpers import dicom, region, save_dicom, simulated
 
 
-def encapsulated(dataset, syntax, pixels, form, **options):
+def encapsulated(dataset, syntax, pixels, form, copies=1, **options):
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, form, **options)
-    dataset.PixelData = encapsulate([buffer.getvalue()])
+    dataset.PixelData = encapsulate([buffer.getvalue()] * copies)
     dataset["PixelData"].VR, dataset["PixelData"].is_undefined_length = "OB", True
     dataset.file_meta.TransferSyntaxUID = syntax
     return dataset
@@ -168,11 +171,70 @@ def test_a_cut_off_file_has_failed(tmp_path, kept):
         fetometry.read(path)
 
 
-def test_a_file_with_no_preamble_is_read_by_its_extension(tmp_path):
+@pytest.mark.parametrize("implicit", [True, False])
+def test_a_file_with_no_preamble_and_no_extension_is_found(tmp_path, implicit):
     dataset = dicom(simulated("head").pixels, 0.2)
     del dataset.file_meta
-    dataset.save_as(tmp_path / "a.DCM", implicit_vr=True)
-    assert np.array_equal(fetometry.read(tmp_path / "a.DCM").pixels, simulated("head").pixels)
+    dataset.save_as(tmp_path / "IM1", implicit_vr=implicit)
+    assert [record.view for record in fetometry.measure(tmp_path)] == ["head"]
+
+
+def test_a_cine_with_more_frames_than_its_tag_is_read(tmp_path):
+    grey = simulated("head").pixels
+    dataset = encapsulated(dicom(np.stack([grey] * 2)), uid.JPEGBaseline8Bit, grey, "JPEG", 3)
+    path = save_dicom(tmp_path / "a", dataset)
+    assert [scan.frame for scan in fetometry.read_frames(path, first=1)] == [1]
+    assert fetometry.measure(path)[0].status == "measured"
+
+
+def test_an_uncompressed_ybr_422_cine_is_read(tmp_path):
+    greys = np.stack([simulated("head", seed).pixels for seed in range(3)])
+    dataset = dicom(np.stack([greys] * 3, -1), photometric="RGB")
+    pairs = greys.reshape(-1, 2)
+    dataset.PhotometricInterpretation = "YBR_FULL_422"
+    dataset.PixelData = np.hstack([pairs, np.full_like(pairs, 128)]).tobytes()
+    scans = fetometry.read_frames(save_dicom(tmp_path / "a", dataset))
+    assert np.array_equal([scan.pixels for scan in scans], greys)
+
+
+@pytest.mark.parametrize("tint", [(1, 1, 1), (1, 0.8, 0.55)])
+@pytest.mark.parametrize("stored", ["RGB", "YBR_FULL"])
+def test_the_pixels_overrule_a_wrong_colour_tag(tmp_path, stored, tint):
+    rgb = (simulated("head").pixels[..., None] * tint).astype(np.uint8)
+    tag = "RGB" if stored == "YBR_FULL" else "YBR_FULL"
+    pixels = convert_color_space(rgb, "RGB", stored)
+    scan = fetometry.read(dicom(pixels, photometric=tag))
+    assert np.abs(scan.pixels - fetometry.read(rgb).pixels.astype(int)).max() <= 1
+    exported = convert_color_space(pixels, tag, "RGB")
+    assert fetometry.measure(exported)[0].reason_code == "false-colours"
+
+
+def test_a_deflated_cine_is_streamed_or_refused(tmp_path, monkeypatch):
+    dataset = dicom(np.zeros((300, 400, 500), np.uint8))
+    dataset.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    path = save_dicom(tmp_path / "a", dataset)
+    tracemalloc.start()
+    assert sum(1 for _ in fetometry.read_frames(path)) == 300
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < len(dataset.PixelData) / 8
+    monkeypatch.setattr(dicom_reader, "MAX_INFLATED_BYTES", 10**7)
+    with pytest.raises(UnreadableError, match="deflated"):
+        fetometry.read(path)
+
+
+def test_a_dicomdir_stands_for_the_files_that_it_lists(tmp_path):
+    disc = FileSet()
+    details = {"PatientID": "1", "StudyID": "1", "StudyTime": "12", "SeriesNumber": 1}
+    for number, view in enumerate(("head", "femur"), 1):
+        dataset = dicom(simulated(view).pixels, InstanceNumber=number, **details)
+        disc.add(save_dicom(tmp_path / view, dataset))
+    disc.write(tmp_path / "disc")
+    disc._stage["t"].cleanup()
+    (tmp_path / "disc/PT000000").rename(tmp_path / "disc/pt000000")
+    Image.fromarray(simulated("abdomen").pixels).save(tmp_path / "disc/logo.png")
+    records = fetometry.measure(tmp_path / "disc/DICOMDIR")
+    assert [record.view for record in records] == ["head", "femur"]
 
 
 @pytest.mark.parametrize(

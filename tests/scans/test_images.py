@@ -3,7 +3,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 
 import fetometry
 from fetometry.errors import UnreadableError
@@ -57,3 +57,16 @@ def test_the_pages_of_a_tiff_are_frames(tmp_path):
     assert np.array_equal(fetometry.read(tmp_path / "a.tif", frame=1).pixels, GREY)
     with pytest.raises(IndexError):
         fetometry.read(tmp_path / "a.tif", frame=2)
+
+
+@pytest.mark.parametrize("tags", [{254: 1}, {}])
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_preview_is_no_frame(tmp_path, tags, place):
+    pages = [(Image.fromarray(GREY), {})]
+    pages.insert(place, (Image.fromarray(GREY).reduce(2), tags))
+    with TiffImagePlugin.AppendingTiffWriter(tmp_path / "a.tif", True) as file:
+        for page, info in pages:
+            page.save(file, "TIFF", tiffinfo=info)
+            file.newFrame()
+    (scan,) = fetometry.read_frames(tmp_path / "a.tif")
+    assert (np.array_equal(scan.pixels, GREY), scan.frame, scan.frame_count) == (True, 0, 1)

@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 
 from fetometry.errors import UsageError
@@ -6,7 +7,7 @@ from fetometry.scans.scale_table import ScaleTable
 
 def scales(folder, content, *names):
     (folder / "t.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-    found = ScaleTable(folder / "t.csv").scales([str(folder / name) for name in names])
+    found = ScaleTable(folder / "t.csv").scales([str(folder / name) for name in names], str(folder))
     return [scale.mm_per_px[0] if scale.mm_per_px else scale.reason for scale in found]
 
 
@@ -60,10 +61,60 @@ def test_the_most_exact_row_wins(tmp_path):
 
 
 def test_a_name_shared_by_different_files_gives_neither_a_scale(tmp_path):
-    for folder, content in (("x", "1"), ("y", "22")):
+    for folder, content in (("x", "1"), ("y", "2")):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "a.png").write_text(content)
     assert all(
         "fits several files" in why
         for why in scales(tmp_path, "file,mm_per_px\na.png,0.1", "x/a.png", "y/a.png")
     )
+
+
+@pytest.mark.parametrize(
+    ("pattern", "fits"),
+    [
+        ("head*.png", False),
+        ("head*/*/*/*.png", False),
+        ("scans/*.png", False),
+        ("scans/*/hc?.png", True),
+        ("scans/**/*.png", True),
+        ("headstudy/scans/*/*.png", True),
+        ("{folder}/headstudy/scans/*/*.png", True),
+    ],
+)
+def test_a_star_stays_in_one_name_and_below_the_input(tmp_path, pattern, fits):
+    (tmp_path / "t.csv").write_text(f"file,mm_per_px\n{pattern.format(folder=tmp_path)},0.1")
+    root = tmp_path / "headstudy/scans"
+    (scale,) = ScaleTable(tmp_path / "t.csv").scales([str(root / "7/hc2.png")], str(root))
+    assert bool(scale.mm_per_px) == fits
+
+
+def workbook(folder, *sheets):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(folder / "t.xlsx")
+    return (folder / "t.xlsx").read_bytes()
+
+
+def test_a_workbook_reads_as_its_csv_would_and_unused_columns_are_named(tmp_path, caplog):
+    rows = [
+        ["Scans"],
+        [],
+        [None, "File", "Zoom", "mm per px"],
+        [None, "Müller.png", 2, 0.1],
+        [None, 7, 1, "0,2"],
+    ]
+    assert scales(tmp_path, workbook(tmp_path, rows), "müller.png", "7.jpg") == [0.1, 0.2]
+    assert "not used: 'Zoom'." in caplog.text
+    with pytest.raises(UsageError, match="keep one sheet"):
+        scales(tmp_path, workbook(tmp_path, rows, rows), "7.jpg")
+
+
+@pytest.mark.parametrize("content", [b"PK\x03\x04 cut off", b"\xd0\xcf\x11\xe0 an old workbook"])
+def test_a_workbook_that_cannot_be_read_is_refused(tmp_path, content):
+    with pytest.raises(UsageError, match="no workbook"):
+        scales(tmp_path, content, "a.png")

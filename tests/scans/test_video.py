@@ -1,5 +1,7 @@
 import tracemalloc
+from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -53,3 +55,39 @@ def test_memory_does_not_grow_with_the_length_of_a_cine(tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.5 * peaks[1]
+
+
+def write_timed(path, frames, times, *, turned=0, aspect=1):
+    """Each frame at its time in 25ths of a second. Those before zero are stored but not shown."""
+    with av.open(path, "w") as container:
+        stream = container.add_stream("mpeg4", 25, {"qmax": "2", "g": "100"})
+        stream.height, stream.width = frames[0].shape
+        stream.codec_context.sample_aspect_ratio = 1 / Fraction(aspect)
+        stream.set_display_rotation(turned)
+        for pixels, time in zip(frames, times, strict=True):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "gray")
+            frame.pts = time
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    "times", [[*range(0, 100, 5), *range(100, 120)], range(-20, 20)], ids=["variable", "trimmed"]
+)
+def test_frames_are_numbered_as_they_are_shown(tmp_path, times):
+    frames = [np.full((64, 64), 20 + 5 * number, np.uint8) for number in range(40)]
+    path = write_timed(tmp_path / "a.mp4", frames, times)
+    shown = [frame for frame, time in zip(frames, times, strict=True) if time >= 0]
+    for number in (0, 11, len(shown) - 1):
+        scan = fetometry.read(path, frame=number)
+        assert scan.pixels.mean() == pytest.approx(shown[number].mean(), abs=2)
+        assert scan.frame_count == len(shown)
+
+
+def test_a_turned_video_with_oblong_pixels_gives_the_clean_value(tmp_path):
+    head = simulated("head")
+    stored = np.rot90(cv2.resize(head.pixels, (800, 432), interpolation=cv2.INTER_AREA), -1)
+    path = write_timed(tmp_path / "a.mp4", [stored], [0], turned=90, aspect=Fraction(4, 5))
+    found, clean = (fetometry.measure(each)[0].measurements["BPD"] for each in (path, head.pixels))
+    assert found.value == pytest.approx(clean.value, rel=0.02)

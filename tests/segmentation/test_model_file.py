@@ -40,6 +40,7 @@ def test_a_file_that_is_no_model_is_refused(tmp_path, content):
         ("encoder", '"abc"', "needs encoder abc"),
         ("encoder", '"../weights"', "needs encoder"),
         ("working_side_px", "400000", "not a whole"),
+        ("smoothing_sigma", "true", "not a whole"),
         ("cell", "4.5", "not a whole"),
     ],
 )

@@ -65,11 +65,11 @@ class Line:
         """(count, 2) points, evenly spaced from end to end."""
         return np.linspace(self.points[0], self.points[1], count)
 
-    def mask(self, shape: tuple[int, ...]) -> np.ndarray:
+    def mask(self, shape: tuple[int, ...], half_width: float = BAR_HALF_WIDTH) -> np.ndarray:
         """A slim bar between the ends, in a picture of (height, width)."""
         first, second = self.points
         along_x, along_y = second - first
-        aside = BAR_HALF_WIDTH * np.array([along_y, -along_x])
+        aside = half_width * np.array([along_y, -along_x])
         corners = np.array([first + aside, second + aside, second - aside, first - aside])
         return _filled(corners, shape)
 

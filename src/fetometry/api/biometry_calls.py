@@ -1,6 +1,5 @@
 """`measure`, `report` and `open_review`."""
 
-import os
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -24,6 +23,7 @@ from fetometry.errors import UsageError
 from fetometry.export.table import Row, record_row
 from fetometry.files import PathLike, path_of
 from fetometry.pipeline.archive import measure_inputs, measure_into, observed
+from fetometry.pipeline.inputs import holds_several
 from fetometry.pipeline.observer import Observer
 from fetometry.pipeline.workers import Workers
 from fetometry.scans.reader import Source, is_in_memory, read_frames
@@ -51,7 +51,7 @@ def measure(
     source : One scan, as `read` takes it; if it cannot be read, that is an error. Or a folder, or
         a list of files and folders; these are measured on every core, and a file that cannot be
         read gives a `failed` record.
-    mm_per_px : The width of a pixel of one scan. It never overrides a calibrated DICOM file's own.
+    mm_per_px : The width of a pixel of one scan. It never overrides a DICOM region's.
     view : Take every image as this view. Every other check still applies.
     model : With `view`, measure the mask of this model from `train`.
     scale_table : A table that gives each plain image its scale.
@@ -69,7 +69,7 @@ def measure(
     >>> print(record.status, list(record.measurements))
     measured ['FL']
     """
-    is_one_file = isinstance(source, str | os.PathLike) and not os.path.isdir(source)
+    is_one_file = is_path(source) and not holds_several(path_of(source))
     if (is_one_file or is_in_memory(source)) and output is None and scale_table is None:
         return _measure_one(source, mm_per_px, measurer_for(view, model))  # type: ignore[arg-type]
     records = measure_each(

@@ -12,7 +12,7 @@ from fetometry.networks.looks import Looks
 from fetometry.networks.network import Limits
 from fetometry.networks.recognition import Recognition
 from fetometry.reasons import Reason
-from fetometry.scans.flow import flow_mask
+from fetometry.scans.colours import flow_mask
 
 MAX_FLOW_SHARE = 0.01
 MAX_OUTSIDE_SHARE = 0.3

@@ -12,7 +12,7 @@ from fetometry.biometry.measurements import Measurement, check_possible, measure
 from fetometry.biometry.record import Record, Status, Verdict
 from fetometry.errors import Declined, FetometryError
 from fetometry.reasons import Reason
-from fetometry.scans.scan import NO_SCALE, Scale
+from fetometry.scans.scan import NO_SCALE, PIXEL_SPACING, Scale
 
 RULER = "reviewer-ruler"
 
@@ -74,7 +74,9 @@ class Decision:
 
     def apply(self, record: Record) -> Record:
         """The automatic `record`, as it stands after this decision."""
-        has_lost_its_scale = self.scale.mm_per_px and not record.scale.mm_per_px
+        # The user's scale outlasts a run without its table. A PixelSpacing that is now distrusted does not.
+        is_usable = self.scale.mm_per_px and self.scale.source != PIXEL_SPACING
+        has_lost_its_scale = is_usable and not record.scale.mm_per_px
         scale = self.scale if self.scale.source == RULER or has_lost_its_scale else record.scale
         reviewed = replace(
             record,

@@ -20,6 +20,7 @@ from fetometry.networks.maps import fit_outline
 from fetometry.networks.network import Network, bundled_network
 from fetometry.networks.recognition import Recognition, recognise
 from fetometry.reasons import Reason
+from fetometry.scans.colours import has_false_colours
 from fetometry.scans.scan import Panel, Scan
 from fetometry.segmentation.model import Model
 
@@ -72,6 +73,8 @@ class Measurer:
             aspect=panel.aspect,
             header=scan.header,
         )
+        if scan.colour is not None and has_false_colours(panel.cut(scan.colour)):
+            return replace(record, view=View.OTHER).declined(Reason.FALSE_COLOURS)
         if found.view is None or scan.header.modality not in ULTRASOUND_MODALITIES:
             return replace(record, view=View.OTHER).declined(Reason.NO_ULTRASOUND)
         try:

@@ -42,7 +42,7 @@ def scale(command: Command) -> Command:
         "--scale-table",
         type=PATH,
         metavar="FILE",
-        help="A CSV table with the columns file and mm_per_px.",
+        help="A CSV or Excel table with the columns file and mm_per_px.",
     )
     one = click.option(
         "--mm-per-px", type=float, metavar="X", help="The pixel size of one plain image."

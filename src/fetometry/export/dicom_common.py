@@ -3,6 +3,8 @@
 import copy
 import hashlib
 import io
+import re
+from datetime import date
 from typing import Any
 
 from pydicom import Dataset
@@ -11,19 +13,23 @@ from pydicom.uid import UID, generate_uid
 
 from fetometry import __version__
 from fetometry.anatomy import catalogue
+from fetometry.scans.attributes import text
 
 DEVICE_UID = generate_uid(entropy_srcs=["fetometry"])
-_MAY_BE_EMPTY = (
-    "PatientID",
-    "PatientName",
-    "PatientBirthDate",
-    "PatientSex",
-    "StudyID",
-    "StudyDate",
-    "StudyTime",
-    "AccessionNumber",
-    "ReferringPhysicianName",
-)
+UTF_8 = "ISO_IR 192"
+_ONE_VALUE = r"[^\\]*"
+# Each with the form that it must have. Anonymisers remove them, and scanners invent values.
+_MAY_BE_EMPTY = {
+    "PatientID": _ONE_VALUE,
+    "PatientName": _ONE_VALUE,
+    "PatientBirthDate": r"\d{8}",
+    "PatientSex": "[MFO]",
+    "StudyID": _ONE_VALUE,
+    "StudyDate": r"\d{8}",
+    "StudyTime": r"([01]\d|2[0-3])([0-5]\d([0-5]\d(\.\d{1,6})?)?)?",
+    "AccessionNumber": _ONE_VALUE,
+    "ReferringPhysicianName": _ONE_VALUE,
+}
 # These differ from one run to the next, though the result does not.
 _INCIDENTAL = {
     "SOPInstanceUID",
@@ -48,10 +54,21 @@ def can_be_referenced(header: Dataset) -> bool:
 
 
 def completed(header: Dataset) -> Dataset:
-    """A copy with the attributes that anonymisers remove and highdicom requires."""
+    """A copy that highdicom accepts: in UTF-8, and with what is missing or malformed left empty."""
     source = copy.deepcopy(header)
-    for keyword in _MAY_BE_EMPTY:
-        if keyword not in source:
+    source.decode()
+    source.SpecificCharacterSet = UTF_8
+    for element in source.iterall():
+        if element.VR == "PN" and element.VM == 1:
+            # A name keeps the bytes that it was read from, which are in the old character set.
+            element.value = str(element.value)
+    for keyword, form in _MAY_BE_EMPTY.items():
+        if keyword not in source or not re.fullmatch(form, text(source, keyword)):
+            setattr(source, keyword, "")
+    for keyword in ("PatientBirthDate", "StudyDate"):
+        try:
+            date.fromisoformat(text(source, keyword))
+        except ValueError:
             setattr(source, keyword, "")
     return source
 
@@ -64,6 +81,7 @@ def new_instance(source: Dataset, series_number: int) -> dict[str, Any]:
         "series_number": series_number,
         "sop_instance_uid": generate_uid(),
         "instance_number": 1,
+        "specific_character_set": UTF_8,
         "manufacturer": "fetometry",
         "manufacturer_model_name": "fetometry",
         "software_versions": __version__,

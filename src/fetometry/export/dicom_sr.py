@@ -178,14 +178,18 @@ def _calipers(record: Record, name: str, header: Dataset) -> sr.ContentItem:
     calipers = calipers_through(record.measurements[name].points)
     # DICOM counts from the first pixel's corner, and fetometry from its centre.
     points = calipers.points + 0.5
+    # PS3.3 C.18.6 allows no point outside the image, so calipers that reach out only name theirs.
+    is_inside = bool(((points >= 0) & (points <= (header.Columns, header.Rows))).all())
     has_several_frames = int(header.get("NumberOfFrames") or 1) > 1
     image = sr.ImageContentItem(
         _SOURCE,
         header.SOPClassUID,
         header.SOPInstanceUID,
         referenced_frame_numbers=[record.frame + 1] if has_several_frames else None,
-        relationship_type="SELECTED FROM",
+        relationship_type="SELECTED FROM" if is_inside else "INFERRED FROM",
     )
+    if not is_inside:
+        return image
     shape = "ELLIPSE" if calipers.IS_CLOSED else "POLYLINE"
     item = sr.ScoordContentItem(_SOURCE, shape, points, relationship_type="INFERRED FROM")
     return _with(item, [image])

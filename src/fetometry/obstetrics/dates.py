@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fetometry.errors import UsageError
 from fetometry.obstetrics.dating import TERM_DAYS
+from fetometry.scans.scan import REAL_YEARS
 from fetometry.tables import TableRow, comparable, path_endings, read_table
 
 _MONTHS = (
@@ -76,7 +77,7 @@ def parse_date(given: str | date) -> date:
         orders = orders[:2]
     readings = set()
     for order in orders:
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             readings.add(_date_from(dict(zip(order, parts, strict=True))))
     if not readings:
         raise UsageError(f"'{text}' is not a date; write it as YYYY-MM-DD.")
@@ -93,9 +94,12 @@ def _date_from(parts: dict[str, str]) -> date:
         if len(parts["m"]) > 2 and name.startswith(parts["m"])
     ]
     year = int(parts["y"]) + (2000 if len(parts["y"]) == 2 else 0)
-    if not 1950 < year < 2100:
+    if year not in REAL_YEARS:
         raise ValueError
     return date(year, named[0] if named else int(parts["m"]), int(parts["d"]))
+
+
+_Entry = tuple[int, Dates]
 
 
 class DatesTable:
@@ -135,7 +139,9 @@ class DatesTable:
 
     def for_exams(self, exams: list[tuple[str | None, str | None, Path]]) -> list[Dates]:
         """The dates of each (study UID, accession number, folder). No row may serve two exams."""
-        found = [self._find(*exam) for exam in exams]
+        # A folder's row serves the studies below it only if it names no exam outright.
+        outright = {entry[0] for exam in exams for entry in self._entries(*exam)}
+        found = [self._find(*exam, outright) for exam in exams]
         used: set[int] = set()
         for number, _ in filter(None, found):
             if number in used:
@@ -146,17 +152,31 @@ class DatesTable:
         self.unused_rows = sorted({number for number, _ in self._rows.values()} - used)
         return [entry[1] if entry else Dates() for entry in found]
 
-    def _find(
-        self, study_uid: str | None, accession: str | None, folder: Path
-    ) -> tuple[int, Dates] | None:
-        # A study's files often lie in series folders, below the one that people call its own.
-        folders = [folder, *folder.parents] if study_uid else [folder]
-        endings = (("folder", ending) for each in folders for ending in path_endings(each))
-        keys = [("study_uid", study_uid), ("accession", accession), *endings]
+    def _entries(self, study_uid: str | None, accession: str | None, folder: Path) -> list[_Entry]:
+        keys = [("study_uid", study_uid), ("accession", accession)]
+        keys += [("folder", ending) for ending in path_endings(folder)]
         entries = (
             self._rows.get((column, comparable(key)))
             for kind, key in keys
             if key
             for column in (kind, "exam")
         )
-        return next(filter(None, entries), None)
+        return list(filter(None, entries))
+
+    def _find(
+        self, study_uid: str | None, accession: str | None, folder: Path, outright: set[int]
+    ) -> _Entry | None:
+        fitting = self._entries(study_uid, accession, folder)
+        # A study's files often lie in series folders, below the one that people call its own.
+        for above in folder.parents if study_uid else ():
+            fitting += [
+                each for each in self._entries(None, None, above) if each[0] not in outright
+            ]
+        for number, dates in fitting:
+            if dates != fitting[0][1]:
+                rows = " and ".join(map(str, sorted((fitting[0][0], number))))
+                raise UsageError(
+                    f"{self.path}, rows {rows}: both fit the exam in {folder}, with different "
+                    "dates; give longer paths, or study UIDs."
+                )
+        return next(iter(fitting), None)

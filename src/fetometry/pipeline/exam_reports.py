@@ -10,7 +10,7 @@ from pathlib import Path
 from fetometry.biometry.record import Status
 from fetometry.errors import UnreadableError, UsageError
 from fetometry.export.exam_table import exam_row
-from fetometry.export.overlay import overlay
+from fetometry.export.overlay import structure_picture
 from fetometry.export.report import embedded, render_report
 from fetometry.export.table import Row
 from fetometry.obstetrics.consensus import Size
@@ -77,7 +77,9 @@ class _ReportJob:
     def __call__(self, task: _Task) -> _Drafted:
         exam = task.exam
         page = f"{REPORTS}/{exam.code}.html"
-        html = render_report(exam, _pictures(task), identify=self.options.identify)
+        html = render_report(
+            exam, _pictures(task, self.options.identify), identify=self.options.identify
+        )
         drafts = [self.drafts.write(page, html.encode(errors="replace"))]
         if not self.options.dicom:
             return _Drafted(page, drafts)
@@ -90,13 +92,13 @@ class _ReportJob:
         return _Drafted(page, drafts, list(files))
 
 
-def _pictures(task: _Task) -> dict[str | None, str]:
+def _pictures(task: _Task, identify: bool) -> dict[str | None, str]:
     measured = [record for record in task.exam.records if record.measurements]
     pictures = {}
     for record in measured[:MAX_PICTURES]:
         with suppress(UnreadableError):  # The file may have gone since it was measured.
             scan = read(task.paths[record.file], frame=record.frame)
-            picture = overlay(scan, records=[record])
+            picture = structure_picture(scan, record, whole_field=identify)
             pictures[record.image_code] = embedded(picture, aspect=record.aspect)
     return pictures
 

@@ -1,5 +1,6 @@
 """Finding the scans among files and folders, and giving each its scale."""
 
+import logging
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,12 +10,15 @@ from itertools import islice, repeat
 from pathlib import Path
 
 from fetometry.errors import UsageError
-from fetometry.scans.reader import looks_like_scan
+from fetometry.scans.reader import decoding, looks_like_scan
 from fetometry.scans.scale_table import ScaleTable
 from fetometry.scans.scan import Scale
 from fetometry.store import layout
+from fetometry.tables import comparable
 
 PATHS_PER_BLOCK = 1000
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,8 +74,7 @@ class Inputs:
     def _files(self, given: Sequence[Path]) -> Iterator[str]:
         seen = set()
         for path in given:
-            found = _search(str(path), set()) if path.is_dir() else [(str(path), True)]
-            for file, is_scan in found:
+            for file, is_scan in _files_at(path):
                 if not is_scan:
                     self.passed_over += 1
                 elif len(given) == 1:
@@ -91,7 +94,9 @@ def find_inputs(
         places = ", ".join(map(str, given))
         raise UsageError(f"There is no image, video or DICOM file in {places}; check the path.")
     if scale_table is not None:
-        inputs.scales = ScaleTable(scale_table).scales([item.absolute for item in inputs])
+        inputs.scales = ScaleTable(scale_table).scales(
+            [item.absolute for item in inputs], inputs.root
+        )
     elif mm_per_px is not None:
         if len(inputs) > 1:
             raise UsageError(
@@ -99,6 +104,36 @@ def find_inputs(
             )
         inputs.scales = [Scale.square(mm_per_px, "mm-per-px")]
     return inputs
+
+
+def holds_several(path: Path) -> bool:
+    """Whether it is a folder, or the DICOMDIR that lists a disc's files."""
+    return path.is_dir() or path.name.casefold() == "dicomdir"
+
+
+def _files_at(path: Path) -> Iterable[tuple[str, bool]]:
+    if path.is_dir():
+        return _search(str(path), set())
+    return _listed_in(path) if holds_several(path) else [(str(path), True)]
+
+
+def _listed_in(dicomdir: Path) -> Iterator[tuple[str, bool]]:
+    """Only files below its own folder count. A disc may be mounted with its names in lower case."""
+    from fetometry.scans.dicom import files_in_dicomdir  # pydicom takes 0.15 s to import.
+
+    if not dicomdir.is_file():
+        raise UsageError(f"{dicomdir} cannot be opened; check the path.")
+    with decoding(dicomdir):
+        names = files_in_dicomdir(dicomdir)
+    folder = str(dicomdir.parent)
+    present = {
+        comparable(os.path.relpath(file, folder)): file for file, _ in _search(folder, set())
+    }
+    for name in dict.fromkeys(names):
+        if comparable(name) in present:
+            yield present[comparable(name)], True
+        else:
+            logger.warning("%s lists %s, which is not there.", dicomdir, name)
 
 
 def _search(folder: str, visited: set[str], below: str | None = None) -> Iterator[tuple[str, bool]]:

@@ -110,10 +110,7 @@ class Checking:
 
     def picture(self, index: int, frame: int, *, margins: bool) -> bytes:
         scan = self.scan(index, frame)
-        records = [self._records.get((index, panel)) for panel in range(len(scan.panels))]
-        on_frame = [record for record in records if record and record.frame == frame]
-        calipers = [each for record in on_frame for each in record.calipers.values()]
-        grey = scan.pixels if margins else blank_outside_field(scan, calipers)
+        grey = scan.pixels if margins else blank_outside_field(scan)
         return png_bytes(grey if scan.colour is None else scan.colour * (grey > 0)[..., None])
 
     def changes(self, since: int) -> Json:

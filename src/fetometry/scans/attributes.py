@@ -6,6 +6,8 @@ from datetime import date
 from pydicom import Dataset, Sequence
 from pydicom.multival import MultiValue
 
+from fetometry.scans.scan import REAL_YEARS
+
 
 def text(dataset: Dataset, keyword: str) -> str:
     value = dataset.get(keyword)
@@ -33,6 +35,15 @@ def items(dataset: Dataset, keyword: str) -> list[Dataset]:
 def iso_date(dataset: Dataset, keyword: str) -> str | None:
     try:
         # Old files part a date with full stops.
-        return date.fromisoformat(text(dataset, keyword).replace(".", "")).isoformat()
+        day = date.fromisoformat(text(dataset, keyword).replace(".", ""))
     except ValueError:
         return None
+    return day.isoformat() if day.year in REAL_YEARS else None
+
+
+def functional_groups(dataset: Dataset, keyword: str) -> list[Dataset]:
+    """An enhanced image's items of this sequence: the shared one, or else each frame's."""
+    for groups in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
+        if found := [item for group in items(dataset, groups) for item in items(group, keyword)]:
+            return found
+    return []

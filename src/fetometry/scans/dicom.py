@@ -1,23 +1,32 @@
-"""DICOM pixels and exam details, a frame at a time."""
+"""Opening DICOM files, and reading their pixels a frame at a time."""
 
+import shutil
+import tempfile
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pydicom
-from pydicom import Dataset, uid
-from pydicom.pixels.processing import apply_color_lut
-from pydicom.pixels.utils import iter_pixels
+from pydicom import Dataset, FileMetaDataset, uid
+from pydicom.filereader import read_dataset, read_preamble
+from pydicom.filewriter import write_file_meta_info
+from pydicom.pixels.utils import iter_pixels, pixel_array
 
 from fetometry.errors import UnreadableError
 from fetometry.reasons import Reason
-from fetometry.scans.attributes import number, text
+from fetometry.scans.attributes import items, number, text
 from fetometry.scans.calibration import panels_of
+from fetometry.scans.display import displayed
 from fetometry.scans.headers import exam_header, patient_of
 from fetometry.scans.scan import Scan, refuse_oversize
 
+MAX_INFLATED_BYTES = 2_000_000_000
+_CHUNK_BYTES = 1 << 20
+_PREAMBLE = bytes(128) + b"DICM"
 # Decoders differ by a few grey levels, so each syntax has one, whatever else is installed.
 _DECODERS = {
     uid.RLELossless: "pydicom",
@@ -33,11 +42,32 @@ _DECODERS = {
 
 
 def read_header(path: Path) -> Dataset:
-    return pydicom.dcmread(path, stop_before_pixels=True, force=True)
+    with _streamable(path) as file:
+        return _header(file)
+
+
+def files_in_dicomdir(path: Path) -> list[str]:
+    """The files that it lists, below its own folder and with forward slashes."""
+    records = items(read_header(path), "DirectoryRecordSequence")
+    names = (text(record, "ReferencedFileID") for record in records)
+    return [name.replace("\\", "/") for name in names if name]
 
 
 def dicom_frames(source: Path | Dataset, first: int) -> Iterator[Scan]:
-    dataset = read_header(source) if isinstance(source, Path) else source
+    if isinstance(source, Dataset):
+        yield from _frames(source, source, first)
+        return
+    with _streamable(source) as file:
+        yield from _frames(_header(file), file, first)
+
+
+def _header(file: BinaryIO) -> Dataset:
+    dataset = pydicom.dcmread(file, stop_before_pixels=True)
+    file.seek(0)
+    return dataset
+
+
+def _frames(dataset: Dataset, source: BinaryIO | Dataset, first: int) -> Iterator[Scan]:
     file_meta = getattr(dataset, "file_meta", Dataset())
     kind = uid.UID(text(dataset, "SOPClassUID") or text(file_meta, "MediaStorageSOPClassUID"))
     width = number(dataset, "Columns")
@@ -46,44 +76,85 @@ def dicom_frames(source: Path | Dataset, first: int) -> Iterator[Scan]:
         is_cut_off = not kind or "Image Storage" in kind.name
         raise UnreadableError(Reason.DAMAGED if is_cut_off else Reason.NO_IMAGE)
     refuse_oversize(int(width), int(height))
-    syntax = uid.UID(text(file_meta, "TransferSyntaxUID")) or uid.ImplicitVRLittleEndian
+    syntax = uid.UID(text(file_meta, "TransferSyntaxUID"))
     if syntax not in _DECODERS and syntax not in uid.UncompressedTransferSyntaxes:
-        raise UnreadableError(Reason.COMPRESSION, syntax=syntax.name)
-    count = int(number(dataset, "NumberOfFrames") or 1)
+        raise UnreadableError(Reason.COMPRESSION, syntax=syntax.name or "No transfer syntax")
+    count = max(int(number(dataset, "NumberOfFrames") or 1), 1)
     details: dict[str, Any] = {
         "panels": panels_of(dataset),
         "frame_count": count,
         "header": exam_header(dataset),
         "patient": patient_of(dataset),
     }
-    if not syntax.is_little_endian:
-        _swap_palette_bytes(dataset)
-    if isinstance(source, Path) and (syntax.is_deflated or "TransferSyntaxUID" not in file_meta):
-        # pydicom streams neither kind from a path.
-        source = pydicom.dcmread(source, force=True)
-        source.file_meta.TransferSyntaxUID = syntax
-    indices = range(first, count) if first else None
-    stored = iter_pixels(source, indices=indices, decoding_plugin=_DECODERS.get(syntax, ""))
+    stored = _stored_frames(source, syntax, range(first, count))
     for frame in range(first, count):
         pixels = next(stored, None)
         if pixels is None:
             raise UnreadableError(Reason.DAMAGED)
-        yield replace(Scan.from_array(_displayed(pixels, dataset)), frame=frame, **details)
+        scan = Scan.from_array(displayed(pixels, dataset, is_little_endian=syntax.is_little_endian))
+        yield replace(scan, frame=frame, **details)
 
 
-def _swap_palette_bytes(dataset: Dataset) -> None:
-    """pydicom reads a plain palette as little-endian, whatever the file is."""
-    for keyword in (f"{colour}PaletteColorLookupTableData" for colour in ("Red", "Green", "Blue")):
-        if keyword in dataset:
-            dataset[keyword].value = (
-                np.frombuffer(dataset[keyword].value, ">u2").astype("<u2").tobytes()
-            )
+def _stored_frames(
+    source: BinaryIO | Dataset, syntax: uid.UID, frames: range
+) -> Iterator[np.ndarray]:
+    """Colours are left as they are stored."""
+    if syntax.is_compressed:
+        # Finding each frame by its number would go through the file again for every one.
+        indices = frames if frames.start else None
+        return iter_pixels(source, indices=indices, raw=True, decoding_plugin=_DECODERS[syntax])
+    # pydicom's own iterator forgets after one frame that YBR 4:2:2 is subsampled.
+    return (pixel_array(source, index=frame, raw=True) for frame in frames)
 
 
-def _displayed(pixels: np.ndarray, dataset: Dataset) -> np.ndarray:
-    """Grey or RGB, with black at zero. pydicom has already turned YBR into RGB."""
-    if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        return np.asarray(apply_color_lut(pixels, dataset))
-    if dataset.PhotometricInterpretation == "MONOCHROME1":
-        return np.asarray(pixels.max() - pixels if dataset.BitsStored > 8 else ~pixels)
-    return pixels
+@contextmanager
+def _streamable(path: Path) -> Iterator[BinaryIO]:
+    """The file in a form whose frames pydicom reads one at a time.
+
+    It would hold the whole of a deflated file, or of one with no header of its own. Those are
+    written out plainly, to a file that has no name and that goes when it is closed.
+    """
+    with path.open("rb") as file:
+        has_preamble = read_preamble(file, force=True) is not None
+        meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
+        syntax = text(meta, "TransferSyntaxUID")
+        is_deflated = syntax == uid.DeflatedExplicitVRLittleEndian
+        if has_preamble and syntax and not is_deflated:
+            file.seek(0)
+            yield file
+            return
+        if is_deflated:
+            syntax = uid.ExplicitVRLittleEndian
+        plain_meta = FileMetaDataset()
+        plain_meta.TransferSyntaxUID = uid.UID(syntax or _syntax_of_content(file))
+        with tempfile.TemporaryFile() as plain:
+            plain.write(_PREAMBLE)
+            write_file_meta_info(plain, plain_meta, enforce_standard=False)  # type: ignore[arg-type]
+            if is_deflated:
+                _inflate(file, plain)
+            else:
+                shutil.copyfileobj(file, plain)
+            plain.seek(0)
+            yield plain
+
+
+def _syntax_of_content(file: BinaryIO) -> uid.UID:
+    position = file.tell()
+    value_representation = file.read(6)[4:]
+    file.seek(position)
+    is_explicit = value_representation.isalpha()
+    return uid.ExplicitVRLittleEndian if is_explicit else uid.ImplicitVRLittleEndian
+
+
+def _inflate(deflated: BinaryIO, plain: BinaryIO) -> None:
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+    try:
+        while not inflater.eof and (
+            chunk := inflater.unconsumed_tail or deflated.read(_CHUNK_BYTES)
+        ):
+            plain.write(inflater.decompress(chunk, _CHUNK_BYTES))
+            if plain.tell() > MAX_INFLATED_BYTES:
+                raise UnreadableError(Reason.INFLATES_TOO_FAR)
+        plain.write(inflater.flush())
+    except zlib.error as error:
+        raise UnreadableError(Reason.DAMAGED) from error

@@ -1,6 +1,7 @@
 """One way in for every kind of source."""
 
 import os
+import re
 import sys
 import traceback
 from collections.abc import Callable, Generator, Iterator
@@ -16,7 +17,7 @@ from fetometry.files import PathLike
 from fetometry.reasons import Reason
 from fetometry.scans.images import image_frames, scan_of_image
 from fetometry.scans.scan import Scan
-from fetometry.scans.video import video_frames
+from fetometry.scans.video import is_video, video_frames
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -27,6 +28,8 @@ _DICOM_EXTENSIONS = {".dcm", ".dicom"}
 EXTENSIONS = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".mp4", ".m4v", ".mov", ".avi"}
 EXTENSIONS |= _DICOM_EXTENSIONS
 _IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0")
+# With no preamble, it starts with an early tag of group 2 or 8, and then its VR or a short length.
+_BARE_DICOM = re.compile(rb"[\x02\x08]\0[\0-\x20]\0([A-Z]{2}|[\0-\xff]\0\0\0)")
 _DECODING_LIBRARIES = {"PIL", "pydicom"}
 
 
@@ -144,9 +147,10 @@ def _decoder(path: Path) -> Callable[[Path, int], Iterator[Scan]] | None:
     is_bitmap = start[:2] == b"BM" and start[6:10] == bytes(4)
     if is_bitmap or start.startswith(_IMAGE_SIGNATURES):
         return image_frames
-    if start[4:8] == b"ftyp" or (start[:4] == b"RIFF" and start[8:12] == b"AVI "):
+    if is_video(start):
         return video_frames
-    return _dicom_frames if path.suffix.lower() in _DICOM_EXTENSIONS else None
+    is_dicom = path.suffix.lower() in _DICOM_EXTENSIONS or _BARE_DICOM.match(start)
+    return _dicom_frames if is_dicom else None
 
 
 def _dicom_frames(source: "Path | Dataset", first: int) -> Iterator[Scan]:

@@ -1,6 +1,7 @@
 """What a reader hands on: one frame, its panels, and their scales."""
 
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 import cv2
@@ -12,6 +13,12 @@ from fetometry.reasons import Reason
 
 MAX_PIXELS = 64_000_000
 MM_PER_PX_RANGE = 0.001, 5.0
+# No scanner draws pixels more oblong than this; and within the tolerance, resolutions are one.
+MAX_ASPECT = 10
+SQUARE_TOLERANCE = 0.001
+# Anonymisers and unset clocks leave years such as 1900 and 9999.
+REAL_YEARS = range(1951, 2100)
+PIXEL_SPACING = "dicom-pixel-spacing"
 _USUAL_PEAKS = 1, 255, 1023, 4095, 16383, 65535
 
 
@@ -28,7 +35,7 @@ class Scale:
         low, high = MM_PER_PX_RANGE
         if not isinstance(mm_per_px, int | float | np.number):
             raise UsageError(f"{mm_per_px!r} is no pixel size; give a number of millimetres.")
-        if not low <= mm_per_px <= high:
+        if not is_pixel_size(mm_per_px):
             raise UsageError(
                 f"{mm_per_px:g} is no pixel size; give millimetres, from {low:g} to {high:g}."
             )
@@ -72,8 +79,11 @@ class Panel:
         return frame[top:bottom, left:right]
 
     def given(self, scale: Scale) -> "Panel":
-        """With the user's `scale`, unless the file's own is better."""
-        has_better = self.scale.mm_per_px or (scale.mm_per_px is None and self.scale != NO_SCALE)
+        """With the user's `scale`, unless the scanner's own region gives one."""
+        if scale.mm_per_px is None:
+            # It says only why the user has none, which is worth less than any other reason.
+            return replace(self, scale=scale) if self.scale == NO_SCALE else self
+        has_better = self.scale.mm_per_px and self.scale.source != PIXEL_SPACING
         return self if has_better else replace(self, scale=scale.on_pixels_of(self.aspect))
 
 
@@ -142,6 +152,20 @@ class Scan:
         return replace(self, panels=tuple(panel.given(scale) for panel in self.panels))
 
 
+def is_pixel_size(*sizes_mm: float) -> bool:
+    low, high = MM_PER_PX_RANGE
+    return all(low <= size <= high for size in sizes_mm)
+
+
+def aspect_of(*, height: object, width: object) -> float:
+    """A pixel's height over its width, in any unit; or 1 where the two make no sense."""
+    if not (isinstance(height, Real) and isinstance(width, Real) and float(width) > 0):
+        return 1.0
+    aspect = float(height) / float(width)
+    is_oblong = abs(aspect - 1) > SQUARE_TOLERANCE
+    return aspect if is_oblong and 1 / MAX_ASPECT < aspect < MAX_ASPECT else 1.0
+
+
 def to_8_bits(array: np.ndarray) -> np.ndarray:
     """Scale by the smallest usual range that holds the values, as 12 bits often fill 16."""
     if array.dtype == np.uint8:
@@ -149,7 +173,10 @@ def to_8_bits(array: np.ndarray) -> np.ndarray:
     if array.dtype.kind not in "buif" or not np.isfinite(array).all():
         raise UnreadableError(Reason.NOT_NUMBERS)
     values = array.astype(np.float32)
-    values -= min(values.min(), 0)
+    darkest = values.min()
+    # Deep pixels can sit on a pedestal, which would leave the picture a flat grey.
+    if darkest < 0 or (darkest > 255 and darkest > values.max() / 2):
+        values -= darkest
     peak = float(values.max())
     top = next((top for top in _USUAL_PEAKS if peak <= top), peak)
     return (values * (255 / top) + 0.5).astype(np.uint8)

@@ -59,6 +59,5 @@ class Settings:
         for setting in fields(self)[1:]:
             value = getattr(self, setting.name)
             low, high = setting.metadata["range"]
-            is_whole_where_needed = setting.type is float or isinstance(value, int)
-            if not (low <= value <= high and is_whole_where_needed):
+            if type(value) not in (int, setting.type) or not low <= value <= high:
                 raise ValueError(f"{setting.name} cannot be {value}")

@@ -1,10 +1,11 @@
-"""Telling colour Doppler from a tinted grey map and from coloured calipers."""
+"""Telling colour Doppler, and false colours, from a tinted grey map and coloured calipers."""
 
 import cv2
 import numpy as np
 
 WORKING_WIDTH = 400
 MIN_FLOW_CHROMA = 32
+MIN_FALSE_GREEN = 60
 
 
 def flow_mask(colour: np.ndarray) -> np.ndarray:
@@ -23,3 +24,11 @@ def flow_mask(colour: np.ndarray) -> np.ndarray:
     coloured = (np.hypot(chroma[..., 0], chroma[..., 1]) > MIN_FLOW_CHROMA).view(np.uint8)
     patches = cv2.morphologyEx(coloured, cv2.MORPH_OPEN, np.ones((4, 4), np.uint8))
     return cv2.resize(patches, (width, height), interpolation=cv2.INTER_NEAREST).view(bool)
+
+
+def has_false_colours(colour: np.ndarray) -> bool:
+    """Whether an RGB picture's black is green or teal, as it is when YBR and RGB are mixed up."""
+    red, green, blue = colour[::8, ::8].reshape(-1, 3).T.astype(np.int16)
+    brightness = red + green + blue
+    darkest = brightness <= np.percentile(brightness, 10)
+    return bool(np.median((green - red)[darkest]) > MIN_FALSE_GREEN)

@@ -1,0 +1,74 @@
+"""From DICOM's stored values to the picture that a viewer shows (PS3.3 C.7.6.3 and C.11)."""
+
+import copy
+
+import numpy as np
+from pydicom import Dataset
+from pydicom.pixels.processing import apply_color_lut, convert_color_space
+
+from fetometry.scans.attributes import functional_groups, number, text
+from fetometry.scans.scan import to_8_bits
+
+# A scan is nearly grey, so the tag is overruled where the other reading leaves this share of the colour.
+CLEARLY_GREYER = 0.4
+COLOUR_SAMPLING_STEP = 8
+# A window that the picture fills less of than this was not chosen for it.
+MIN_WINDOW_FILLED = 0.25
+
+
+def displayed(pixels: np.ndarray, dataset: Dataset, *, is_little_endian: bool) -> np.ndarray:
+    """Grey or RGB, with black at zero."""
+    interpretation = text(dataset, "PhotometricInterpretation")
+    if pixels.ndim == 3:
+        return _as_rgb(pixels, is_tagged_ybr=interpretation in ("YBR_FULL", "YBR_FULL_422"))
+    if interpretation == "PALETTE COLOR":
+        return np.asarray(
+            apply_color_lut(pixels, dataset if is_little_endian else _swapped(dataset))
+        )
+    if pixels.dtype != np.uint8:
+        pixels = _windowed(pixels, dataset)
+    # Where both are given they describe one inversion, not two (PS3.3 C.7.6.1).
+    if interpretation == "MONOCHROME1" or text(dataset, "PresentationLUTShape") == "INVERSE":
+        return ~pixels if pixels.dtype == np.uint8 else pixels.max() - pixels.astype(np.float32)
+    return pixels
+
+
+def _as_rgb(pixels: np.ndarray, *, is_tagged_ybr: bool) -> np.ndarray:
+    """Converters often change the pixels and leave the tag, or the reverse."""
+    if pixels.dtype != np.uint8 or pixels.shape[2] != 3:
+        return pixels
+    sample = pixels[::COLOUR_SAMPLING_STEP, ::COLOUR_SAMPLING_STEP].astype(np.int16)
+    colour_if_rgb = np.ptp(sample, axis=2).mean()
+    colour_if_ybr = np.abs(sample[..., 1:] - 128).sum(2).mean()
+    if is_tagged_ybr:
+        is_ybr = not colour_if_rgb < CLEARLY_GREYER * colour_if_ybr
+    else:
+        is_ybr = colour_if_ybr < CLEARLY_GREYER * colour_if_rgb
+    return np.asarray(convert_color_space(pixels, "YBR_FULL", "RGB")) if is_ybr else pixels
+
+
+def _swapped(dataset: Dataset) -> Dataset:
+    """pydicom reads a plain palette as little-endian, whatever the file is."""
+    palette = Dataset()
+    palette.file_meta = dataset.file_meta
+    for element in dataset.group_dataset(0x0028):
+        palette.add(copy.copy(element))
+    for colour in ("Red", "Green", "Blue"):
+        keyword = f"{colour}PaletteColorLookupTableData"
+        if isinstance(table := palette.get(keyword), bytes):
+            entries = np.frombuffer(table, ">u2", len(table) // 2)
+            palette[keyword].value = entries.astype("<u2").tobytes()
+    return palette
+
+
+def _windowed(pixels: np.ndarray, dataset: Dataset) -> np.ndarray:
+    """Deep pixels in 8 bits, through the file's first window (C.11.2.1.2); or as they are."""
+    window = next(iter(functional_groups(dataset, "FrameVOILUTSequence")), dataset)
+    centre = number(window, "WindowCenter")
+    width = number(window, "WindowWidth")
+    if centre is None or width is None or width <= 1:
+        return pixels
+    slope = number(dataset, "RescaleSlope") or 1.0
+    values = pixels * slope + (number(dataset, "RescaleIntercept") or 0.0)
+    shares = ((values - (centre - 0.5)) / (width - 1) + 0.5).clip(0, 1)
+    return to_8_bits(shares) if np.ptp(shares) > MIN_WINDOW_FILLED else pixels
