@@ -12,6 +12,7 @@ import time
 import traceback
 import warnings
 import zipfile
+from datetime import date
 from functools import cache
 from pathlib import Path
 
@@ -21,9 +22,15 @@ import openpyxl
 from pydicom import DataElement
 
 import fetometry
-from fetometry.obstetrics.dates import DatesTable, parse_date
+from fetometry.anatomy.catalogue import Code
+from fetometry.exam_keys import ExamKey
+from fetometry.obstetrics.dates import parse_date
+from fetometry.obstetrics.dates_table import DatedExam, DatesTable
 from fetometry.scans.masks import read_labels
 from fetometry.scans.scale_table import ScaleTable
+from fetometry.scans.simulated_dicom import content as report_item
+from fetometry.scans.simulated_dicom import scanner_report
+from fetometry.scans.structured_reports import is_own, worksheet_in
 from tests.helpers import dicom, region
 
 MEMORY_CAP_BYTES = 2 * 10**9
@@ -35,8 +42,9 @@ TOKENS = [
     *(text.encode() for text in ("²", "٣", "ß", "\ufeff", "İ", "\u2028", "⑦")),
 ]
 SCALES = b'Title\nfile,mm_per_px,note\na.png,0.12,"x"\nb/*.jpg,"0,2",\n**/[ab]?.png,NA,\n'
-DATES = b"""study_uid;accession;folder;lmp;edd;scan date
-1.2;;;2026-01-13;;
+DATES = b"""study_uid;accession;folder;lmp;edd;scan date;patient_id;crl_mm;pregnancy
+1.2;;;2026-01-13;;;P1;60,5;a
+;;;2025-01-13;;;P1
 ;A7;;;8 Oct 2026;
 ;;a/b;13.01.2026;;20260501
 """
@@ -100,9 +108,9 @@ def scale_table(rng, path):
 
 def dates_table(rng, path):
     write_table(rng, path, DATES)
-    DatesTable(path).for_exams(
-        [("1.2", None, Path("/x")), ("1.3", "A7", Path("/y")), (None, None, Path("/a/b"))]
-    )
+    keys = ("1.2", None, Path("/x")), ("1.3", "A7", Path("/y")), (None, None, Path("/a/b"))
+    exams = [DatedExam(ExamKey(*key), "P1", date(2026, 5, 1)) for key in keys]
+    DatesTable(path).for_exams(exams, str)
 
 
 def date_text(rng, path):
@@ -150,6 +158,20 @@ def dicom_bytes(rng, path):
     fetometry.measure(path)
 
 
+def structured_report(rng, path):
+    study = {"StudyInstanceUID": "1.2", "StudyDate": "20260501"}
+    report = scanner_report({"HC": 175, "FL": 32}, study, lmp=date(2026, 1, 1))
+    due = report_item("DATE", Code("11779-6", "LN", "EDD from LMP"), Date="20261008")
+    report.ContentSequence.append(due)
+    nested = [item for each in report.iterall() if each.VR == "SQ" for item in each.value]
+    odd_values = [*ODD_VALUES, ("DA", "00010101"), ("DA", "99991231"), ("DS", "1e308")]
+    for holder in rng.choices([report, *nested], k=rng.randint(1, 6)):
+        tag = rng.choice(list(holder.keys()))
+        holder[tag] = DataElement(tag, *rng.choice(odd_values))
+    is_own(report)
+    worksheet_in(report)
+
+
 def labels(rng, path):
     shape = [rng.choice([1, 2, 7, 40, 90]) for _ in range(2)] + rng.choice([[], [], [3], [4]])
     picture = np.full(shape, rng.choice([0, 0, 128, 255]), np.uint8)
@@ -187,7 +209,16 @@ def models(rng, path):
     ).all()
 
 
-TARGETS = [scale_table, dates_table, date_text, regions_and_header, dicom_bytes, labels, models]
+TARGETS = [
+    scale_table,
+    dates_table,
+    date_text,
+    regions_and_header,
+    dicom_bytes,
+    structured_report,
+    labels,
+    models,
+]
 
 
 def try_one(target, seed, folder):

@@ -5,7 +5,7 @@ import io
 import logging
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,7 +15,7 @@ from fetometry.workbooks import Sheet, is_workbook, sheets_of
 
 MAX_TABLE_BYTES = 200_000_000
 MAX_TITLE_ROWS = 30
-MAX_COLUMNS_NAMED = 8
+MAX_NAMED = 20
 
 logger = logging.getLogger(__name__)
 
@@ -91,6 +91,16 @@ def read_table(
         raise UsageError(f"{path} is no CSV table ({error}); save it as CSV UTF-8.") from error
 
 
+def name_unused_rows(path: Path, numbers: Iterable[int]) -> None:
+    if unused := sorted(numbers):
+        named = _first_few(list(map(str, unused)))
+        logger.warning("%s: these rows fit no exam here, and are not used: %s.", path, named)
+
+
+def _first_few(names: list[str]) -> str:
+    return ", ".join(names[:MAX_NAMED]) + (" and more" if len(names) > MAX_NAMED else "")
+
+
 def _as_csv(content: bytes) -> Iterator[Sheet]:
     """The text under each separator in turn."""
     text = content.decode("utf-8-sig", errors="replace")
@@ -121,9 +131,7 @@ def _name_ignored_columns(path: Path, header: _Header) -> None:
     used = {at for places in header.places.values() for at in places}
     others = [text.strip() for at, text in enumerate(header.headings) if at not in used]
     if ignored := [f"'{heading}'" for heading in others if heading]:
-        more = " and more" if len(ignored) > MAX_COLUMNS_NAMED else ""
-        named = ", ".join(ignored[:MAX_COLUMNS_NAMED])
-        logger.warning("%s: these columns are not used: %s%s.", path, named, more)
+        logger.warning("%s: these columns are not used: %s.", path, _first_few(ignored))
 
 
 def _rows(path: Path, header: _Header) -> Iterator[TableRow]:

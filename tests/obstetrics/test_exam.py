@@ -6,14 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fetometry import obstetrics as ob
-from fetometry.biometry.measurements import Origin
-from fetometry.obstetrics.consensus import Size
-from fetometry.obstetrics.dates import Dates
-from fetometry.obstetrics.summary import summarise
+from fetometry.obstetrics.dates import Supplied
 from fetometry.scans.scan import Header
 from tests.helpers import record_of
+from tests.obstetrics.visits import summarise
 
-TWENTY_WEEKS = Dates(date(2026, 1, 1), "LMP", date(2026, 5, 21))
+TWENTY_WEEKS = Supplied(lmp=date(2026, 1, 1), scan_date=date(2026, 5, 21))
 
 
 def exam_of(hc=(174, 175, 176), ac=(148, 150, 153), fl=(32, 32.5, 33)):
@@ -62,7 +60,7 @@ def test_duplicates_count_once():
 @pytest.mark.parametrize(
     ("records", "why"),
     [
-        (exam_of(hc=(150, 175)), "no majority"),
+        (exam_of(hc=(164, 186)), "no majority"),
         (exam_of(hc=(), ac=(), fl=range(20, 70, 2)), "no majority"),
         (exam_of(hc=(), ac=(), fl=(31, 31.5, 32, 32.2, 32.5, 33, 45, 60, 61, 70)), "no majority"),
         (exam_of(ac=(280,)), "cannot belong to one fetus"),
@@ -86,13 +84,19 @@ def test_two_femurs_beat_seven_shorter_bones():
 
 
 def test_a_femur_far_from_the_head_waits_for_review():
-    records = exam_of(fl=(24,))
+    records = exam_of(fl=(20,))
     exam = summarise(records)
-    assert (exam.sizes["FL"].value_mm, exam.weight) == (24, None)
+    assert (exam.sizes["FL"].value_mm, exam.weight) == (20, None)
     assert exam.sizes["FL"].in_doubt
     assert exam.ages[0].method == "Hadlock 1984 (BPD, HC, AC)"
     reviewed = summarise([*records[:-1], replace(records[-1], review="accepted")])
-    assert reviewed.weight.grams == ob.hadlock_weight_g(hc_mm=175, ac_mm=150, fl_mm=24)
+    assert reviewed.weight.grams == ob.hadlock_weight_g(hc_mm=175, ac_mm=150, fl_mm=20)
+
+
+def test_a_femur_that_only_the_other_charts_allow_counts_but_is_to_be_checked():
+    exam = summarise(exam_of(fl=(24,)))
+    assert exam.weight
+    assert exam.flags == ["check-measurement"]
 
 
 def test_a_reviewed_image_takes_the_place_of_unreviewed_ones():
@@ -104,8 +108,8 @@ def test_a_reviewed_image_takes_the_place_of_unreviewed_ones():
 
 def test_centiles_need_dates_from_outside_and_the_day_of_the_scan():
     for dates in (
-        Dates(),
-        Dates(date(2026, 1, 1), "LMP"),
+        Supplied(),
+        Supplied(lmp=date(2026, 1, 1)),
         replace(TWENTY_WEEKS, lmp=date(2026, 6, 1)),
     ):
         exam = summarise(exam_of(), dates=dates)
@@ -125,11 +129,7 @@ def test_redating_is_suggested_and_not_applied():
     assert exam.ranks["HC"].centile > 99
 
 
-def crl(mm):
-    return [Size("CRL", mm, Origin.USER)]
-
-
 def test_a_supplied_crl_dates_the_exam():
-    assert summarise([], given=crl(60)).ages[0] == ob.intergrowth_crl_age(60)
-    assert summarise([], given=crl(90)).notes[-2].code == "crl-too-long"
-    assert not summarise(exam_of(), given=crl(30)).ages
+    assert summarise([], Supplied(crl_mm=60)).ages[0] == ob.intergrowth_crl_age(60)
+    assert "crl-too-long" in dict(summarise([], Supplied(crl_mm=90)).notes)
+    assert not summarise(exam_of(), Supplied(crl_mm=30)).ages

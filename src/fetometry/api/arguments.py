@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, get_args
 
 from fetometry.anatomy.views import View
 from fetometry.biometry.measurer import Measurer
 from fetometry.errors import UsageError
 from fetometry.files import PathLike, path_of
+from fetometry.obstetrics.growth import ChartSet
 from fetometry.pipeline.inputs import Inputs, find_inputs
 from fetometry.scans.reader import is_in_memory
 from fetometry.segmentation.model import Model
@@ -50,3 +51,21 @@ def measurer_for(view: str | None, model: ModelSource | None) -> Measurer:
         raise UsageError(f"'{view}' is no view; use head, abdomen or femur.")
     name = "trained" if isinstance(model, Model) else str(model or "bundled")
     return Measurer(None if view is None else View(view), loaded(model), name)
+
+
+def chart_set_named(charts: str) -> ChartSet:
+    if charts not in get_args(ChartSet):
+        raise UsageError(f"'{charts}' is no set of charts; use intergrowth or hadlock.")
+    return cast(ChartSet, charts)
+
+
+def run_options(
+    command: str,
+    inputs: Paths,
+    mm_per_px: float | None,
+    scale_table: PathLike | None,
+    **others: object,
+) -> dict[str, object]:
+    """For the results folder's record of its last run."""
+    scale = {"mm_per_px": mm_per_px, "scale_table": optional_path(scale_table)}
+    return {"command": command, "inputs": inputs} | scale | others

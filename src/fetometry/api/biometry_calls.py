@@ -4,24 +4,23 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import date
-from typing import get_args
 
-from fetometry.anatomy.catalogue import MEASURES
 from fetometry.api.arguments import (
     ModelSource,
     Paths,
+    chart_set_named,
     inputs_in,
     is_path,
     loaded,
     measurer_for,
-    optional_path,
+    run_options,
 )
-from fetometry.biometry.measurements import Origin
 from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record
 from fetometry.errors import UsageError
 from fetometry.export.table import Row, record_row
 from fetometry.files import PathLike, path_of
+from fetometry.obstetrics.dates import Supplied
 from fetometry.pipeline.archive import measure_inputs, measure_into, observed
 from fetometry.pipeline.inputs import holds_several
 from fetometry.pipeline.observer import Observer
@@ -30,6 +29,7 @@ from fetometry.scans.reader import Source, is_in_memory, read_frames
 from fetometry.scans.scan import Scale
 from fetometry.store.layout import EXAMS_CSV
 from fetometry.store.store import Store
+from fetometry.store.visits import Selection
 
 
 def measure(
@@ -118,7 +118,7 @@ def measure_each(
             outcomes = measure_inputs(found, measurer, workers)
         else:
             store = stack.enter_context(Store(path_of(output)))
-            options = _options("measure", inputs, mm_per_px, scale_table, overlays=overlays)
+            options = run_options("measure", inputs, mm_per_px, scale_table, overlays=overlays)
             outcomes = measure_into(
                 store, found, measurer, workers, overlays=overlays, options=options
             )
@@ -163,7 +163,7 @@ def report(
     output : The results folder. What it holds already is not measured again.
     mm_per_px, scale_table, jobs, scheduler : As for `measure`.
     lmp, edd : For one exam, the first day of the last period or the settled due date.
-    dates : A table of those for many exams.
+    dates : A table of those for many exams, which can also link folders of plain images.
     scan_date : For one exam of plain images, the day of the scan.
     crl_mm : For one exam, a crown-rump length from it.
     charts : `intergrowth` or `hadlock`.
@@ -175,35 +175,30 @@ def report(
     -------
     These exams' rows of exams.csv.
     """
-    from fetometry.obstetrics.consensus import Size
-    from fetometry.obstetrics.dates import Dates, DatesTable
-    from fetometry.obstetrics.exam import ChartSet
-    from fetometry.pipeline import exam_reports
+    from fetometry.obstetrics.dates_table import DatesTable
+    from fetometry.pipeline.exam_reports import report_exams
+    from fetometry.pipeline.patients import group_exams, supplied_for
 
     if sum(given is not None for given in (lmp, edd, dates)) > 1:
         raise UsageError("Give only one of --lmp, --edd and --dates.")
-    if charts not in get_args(ChartSet):
-        raise UsageError(f"'{charts}' is no set of charts; use intergrowth or hadlock.")
-    low, high = MEASURES["CRL"].possible_mm
-    if crl_mm is not None and not (isinstance(crl_mm, int | float) and low <= crl_mm <= high):
-        raise UsageError(f"{crl_mm!r} is no crown-rump length; give {low} to {high} mm.")
-    typed = Dates.parse(lmp=lmp, edd=edd, scan_date=scan_date)
+    chart_set = chart_set_named(charts)
+    typed = Supplied.parse({"lmp": lmp, "edd": edd, "scan_date": scan_date, "crl_mm": crl_mm})
     table = None if dates is None else DatesTable(path_of(dates))
-    given = () if crl_mm is None else (Size("CRL", crl_mm, Origin.USER),)
-    choices = exam_reports.ReportOptions(charts, given, identify, dicom)  # type: ignore[arg-type]
     found = inputs_in(inputs, mm_per_px, scale_table)
     workers = Workers(jobs, scheduler)
     observer = observer or Observer()
-    options = _options(
-        "report", inputs, mm_per_px, scale_table, dates=dates or typed, **vars(choices)
-    )
+    choices = {"dates": dates, "charts": charts, "dicom": dicom, "identify": identify}
+    options = run_options("report", inputs, mm_per_px, scale_table, **choices, **vars(typed))
     with Store(path_of(output)) as store:
         store.outputs.refuse_to_lose(EXAMS_CSV)
         outcomes = measure_into(store, found, Measurer(), workers, overlays=False, options=options)
-        with closing(observed(outcomes, found, observer)) as counted:
-            exams = exam_reports.group_exams(counted)
-        exam_dates = exam_reports.dates_of(exams, typed, table, choices)
-        return exam_reports.report_exams(store, exams, exam_dates, choices, workers, observer)
+        exams = group_exams(observed(outcomes, found, observer))
+        supplied = supplied_for(store, exams, typed, table)
+        selections = {
+            number: Selection(files.images, given, identify, dicom)
+            for (number, files), given in zip(exams.items(), supplied, strict=True)
+        }
+        return report_exams(store, selections, chart_set, workers, observer)
 
 
 def open_review(
@@ -236,17 +231,5 @@ def open_review(
         on_link(link.url)
         from fetometry.review.server import serve  # It loads while the browser does.
 
-        options = _options("review", inputs, mm_per_px, scale_table)
+        options = run_options("review", inputs, mm_per_px, scale_table)
         serve(link, found, store, model=start_model, options=options, browser=browser)
-
-
-def _options(
-    command: str,
-    inputs: Paths,
-    mm_per_px: float | None,
-    scale_table: PathLike | None,
-    **others: object,
-) -> dict[str, object]:
-    """For the results folder's record of its last run."""
-    scale = {"mm_per_px": mm_per_px, "scale_table": optional_path(scale_table)}
-    return {"command": command, "inputs": inputs} | scale | others

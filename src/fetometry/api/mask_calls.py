@@ -13,10 +13,11 @@ from fetometry.api.arguments import (
     loaded,
     optional_path,
 )
+from fetometry.api.biometry_calls import report
 from fetometry.biometry.outliner import Outliner
 from fetometry.errors import UsageError
 from fetometry.files import PathLike, path_of
-from fetometry.pipeline.demo import DemoResult, run_demo
+from fetometry.pipeline.demo import CLINIC, DemoResult, run_demo
 from fetometry.pipeline.labelled import Evaluation, save_sheet, score_pairs, train_on_pairs
 from fetometry.pipeline.mask_files import Segmented, segment_into
 from fetometry.pipeline.observer import Observer
@@ -191,10 +192,13 @@ def sheet(
 
 
 def demo(output: PathLike = "fetometry-demo") -> DemoResult:
-    """Train, segment and measure on simulated scans, and leave them to try the other calls on.
+    """Train, measure and report on simulated scans, and leave them to try the other calls on.
 
     Parameters
     ----------
     output : The folder for the scans and pictures.
     """
-    return run_demo(path_of(output))
+    folder = path_of(output)
+    result = run_demo(folder)
+    report(folder / CLINIC, folder / "clinic-results")
+    return result

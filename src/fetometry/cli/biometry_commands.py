@@ -59,7 +59,10 @@ def measure(format: str, **arguments: Any) -> None:
 @click.option("--lmp", metavar="DATE", help="First day of the last period, for one exam.")
 @click.option("--edd", metavar="DATE", help="The settled due date, for one exam.")
 @click.option(
-    "--dates", type=options.PATH, metavar="FILE", help="A table of many exams' LMP or due date."
+    "--dates",
+    type=options.PATH,
+    metavar="FILE",
+    help="A table of many exams' dates, and their links.",
 )
 @click.option("--scan-date", metavar="DATE", help="The day of the scan, which plain images lack.")
 @click.option("--crl-mm", type=float, metavar="X", help="A crown-rump length from this exam.")
@@ -67,7 +70,7 @@ def measure(format: str, **arguments: Any) -> None:
 @click.option(
     "--dicom", is_flag=True, help="Also write a structured report and segmentation objects."
 )
-@click.option("--identify", is_flag=True, help="Show paths and the study's UID in the report.")
+@click.option("--identify", is_flag=True, help="Say in each report whose it is.")
 @options.workers
 def report(output: Path, **arguments: Any) -> None:
     """Write each exam's biometry, age, weight and growth."""

@@ -24,7 +24,7 @@ SCORES = "{dice:.4f}  {iou:.4f}  {hausdorff95_px:7.1f}  "
     show_default=True,
 )
 def demo(output: Path) -> None:
-    """Train, segment and measure on simulated scans."""
+    """Train, segment, measure and report on simulated scans."""
     result = fetometry.demo(output)
     print("All of these scans are simulated, so they say nothing of accuracy on real ones.\n")
     print("The paper's method, trained on two scans and tried on a third:")
@@ -37,6 +37,7 @@ def demo(output: Path) -> None:
             value = found and f"{found.value:5.1f} mm [{found.low:.1f}, {found.high:.1f}]"
             print(f"  {name:<5} true {size.value:5.1f} mm, measured {value or record.reason}")
     print(f"\nSee {output / 'sheet.png'} and {output / 'overlays'}.")
+    print(f"A simulated clinic's reports start at {output / 'clinic-results/index.html'}.")
 
 
 @click.command()

@@ -9,6 +9,7 @@ from pydicom.sr.coding import Code
 
 from fetometry.anatomy.calipers import calipers_through
 from fetometry.anatomy.catalogue import MEASURES, Measure, Section
+from fetometry.biometry.measurements import Origin
 from fetometry.biometry.record import Record
 from fetometry.export.dicom_common import (
     DEVICE_UID,
@@ -17,7 +18,6 @@ from fetometry.export.dicom_common import (
     new_instance,
     with_uid_from_content,
 )
-from fetometry.obstetrics.dates import DateSource
 from fetometry.obstetrics.exam import WEIGHT, Exam, Rank
 from fetometry.obstetrics.formulas import Formula
 
@@ -69,11 +69,11 @@ _EQUATIONS = {
     (Formula.HADLOCK_SIZE, "FL"): Code("33166-0", "LN", "FL by GA, Hadlock 1984"),
     (Formula.HADLOCK_WEIGHT_CHART, WEIGHT): Code("128041", "DCM", "FWP by GA, Hadlock, 1991"),
 }
-_CONVENTION = "Unverified research result. BPD and OFD are outer to outer."
+_CONVENTION = "Unverified research result from fetometry. BPD and OFD are outer to outer."
 
 
 def structured_report(exam: Exam, headers: Headers) -> Dataset:
-    """`headers` are the source images' own, by file."""
+    """`headers` are the source images' own, by image code."""
     children = [
         sr.CodeContentItem(_OBSERVER_TYPE, _DEVICE, "HAS OBS CONTEXT"),
         sr.UIDRefContentItem(_OBSERVER_UID, DEVICE_UID, "HAS OBS CONTEXT"),
@@ -125,13 +125,16 @@ def _chart(name: str, rank: Rank) -> sr.ContentItem:
 
 
 def _summary(exam: Exam) -> sr.ContainerContentItem:
-    is_by_lmp = exam.dates.source != DateSource.DUE_DATE
+    dating = exam.dating
+    is_by_lmp = dating is not None and dating.is_by_period
     dates = [
-        (_EDD_FROM_LMP if is_by_lmp else _EDD, exam.due_date(exam.age_by_dates_days)),
-        (_EDD_FROM_SIZE, exam.due_date(exam.age.days) if exam.age else None),
-        (_LMP, exam.dates.lmp if is_by_lmp else None),
+        (_EDD_FROM_LMP if is_by_lmp else _EDD, dating.due_date if dating else None),
+        (_EDD_FROM_SIZE, exam.due_date_by_size),
+        (_LMP, dating.start if dating and is_by_lmp else None),
     ]
-    comments = [_CONVENTION, exam.redating, *(note.sentence for note in exam.notes)]
+    sentences = [finding.sentence for finding in exam.findings]
+    sentences += [note.sentence for note in exam.notes]
+    comments = dict.fromkeys([_CONVENTION, *sentences, exam.redating])
     items: list[sr.ContentItem] = []
     items += [sr.DateContentItem(name, day, "CONTAINS") for name, day in dates if day]
     items += [sr.TextContentItem(_COMMENT, text, "CONTAINS") for text in comments if text]
@@ -156,11 +159,11 @@ def _group(exam: Exam, measure: Measure, headers: Headers) -> sr.ContainerConten
     name = measure.name
     concept = coded(measure.code)
     size = exam.sizes.get(name)
-    if size is None or size.value_mm is None or size.in_doubt:
+    if size is None or size.value_mm is None or size.in_doubt or size.origin == Origin.SCANNER:
         return None
     items = []
     for record in size.used:
-        header = headers.get(record.file)
+        header = headers.get(record.image_code)
         calipers = [] if header is None else [_calipers(record, name, header)]
         items.append(_number(concept, record.measurements[name].value, _MM, *calipers))
     if not items:

@@ -3,32 +3,42 @@
 from pathlib import Path
 
 from fetometry.anatomy.catalogue import MEASURES
+from fetometry.biometry.measurements import Origin
 from fetometry.export.table import Row
 from fetometry.obstetrics.consensus import LeftOut
-from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.obstetrics.exam import WEIGHT, Exam
 from fetometry.obstetrics.formulas import Formula
 from fetometry.obstetrics.growth import SIZE_CHARTS
+from fetometry.obstetrics.notes import Why
+from fetometry.obstetrics.ranges import weeks_and_days
 from fetometry.text import printable
 
 _INTERGROWTH_AGES = Formula.INTERGROWTH_AGE, Formula.INTERGROWTH_CRL_AGE
 _RANKED = [name for name in MEASURES if any(name in charts for charts in SIZE_CHARTS.values())]
+# A report never names an option, but whoever reads the terminal can use one.
+_REMEDIES = {Why.NO_SCAN_DATE: "--scan-date", Why.NO_DATES: "--lmp, --edd or --dates"}
 
 
-def exam_row(exam: Exam) -> Row:
-    first = exam.records[0]
+def exam_row(exam: Exam, paths: dict[str | None, Path]) -> Row:
+    """`paths` are where its files lie."""
+    visit = exam.visit
+    files = [record.file for record in visit.records if record.file] or list(
+        map(str, paths.values())
+    )
     row: Row = {
         "exam_code": exam.code,
-        "study_uid": first.header.study_uid,
-        "accession": first.header.accession,
-        "folder": str(Path(first.file or "").parent),
-        "scan_date": exam.dates.scan_date,
-        "images": len(exam.records),
+        "pregnancy_code": exam.pregnancy_code,
+        "visit": exam.pregnancy_code and len(exam.earlier) + 1,
+        "flags": ";".join(exam.flags),
+        "study_uid": visit.most_stated("study_uid"),
+        "accession": visit.most_stated("accession"),
+        "folder": str(Path(files[0]).parent) if files else None,
+        "scan_date": visit.scan_date,
+        "operator": visit.most_stated("operator"),
+        "scanner": visit.most_stated("scanner"),
+        "images": len(visit.records),
     }
-    for name in MEASURES:
-        size = exam.sizes.get(name)
-        row[f"{name.lower()}_mm"] = size and size.value_mm and round(size.value_mm, 1)
-    row |= _age_and_weight(exam)
+    row |= _sizes(exam) | _age_and_weight(exam)
     for name in (*_RANKED, WEIGHT):
         rank = exam.ranks.get(name)
         row[f"{name.lower()}_centile"] = rank and round(rank.centile, 1)
@@ -43,10 +53,24 @@ def exam_row(exam: Exam) -> Row:
         "charts": ", ".join(dict.fromkeys(rank.chart.name for rank in exam.ranks.values())),
         "reviewed": " ".join(name for name, size in exam.sizes.items() if size.reviewed),
         "outliers": ", ".join(outliers),
+        "findings": " ".join(finding.sentence for finding in exam.findings),
         "redating": exam.redating,
         "reasons": " ".join(note.sentence for note in exam.notes),
         "reason_codes": ";".join(dict.fromkeys(note.code for note in exam.notes)),
     }
+
+
+def _sizes(exam: Exam) -> Row:
+    """The sonographer's are never repeated as ours, so the two can be compared. CRL is anyone's."""
+    ours: Row = {}
+    theirs: Row = {}
+    for name in MEASURES:
+        size = exam.sizes.get(name)
+        is_ours = size is not None and (size.origin != Origin.SCANNER or name == "CRL")
+        value_mm = size.value_mm if size and is_ours else None
+        ours[f"{name.lower()}_mm"] = value_mm and round(value_mm, 1)
+        theirs[f"sonographer_{name.lower()}_mm"] = exam.visit.sonographer_mm.get(name)
+    return ours | theirs
 
 
 def _age_and_weight(exam: Exam) -> Row:
@@ -57,11 +81,11 @@ def _age_and_weight(exam: Exam) -> Row:
         "age": age and weeks_and_days(age.days),
         "age_spread_days": age and round(age.spread_days, 1),
         "age_source": age and age.method,
-        "edd": exam.due_date(age.days if age else None),
+        "edd_by_this_scans_size": exam.due_date_by_size,
         "intergrowth_age_days": intergrowth and round(intergrowth.days, 1),
         "dates_age_days": exam.age_by_dates_days,
-        "dates_source": exam.dates.source and exam.dates.source.value,
-        "dates_edd": exam.due_date(exam.age_by_dates_days),
+        "dates_source": exam.dating and exam.dating.source.value,
+        "dates_edd": exam.dating and exam.dating.due_date,
         "efw_g": exam.weight and round(exam.weight.grams),
         "efw_formula": exam.weight and exam.weight.method,
     }
@@ -69,11 +93,15 @@ def _age_and_weight(exam: Exam) -> Row:
 
 def exam_line(row: Row, folder: Path) -> str:
     """The row in brief, for the terminal."""
+    codes = str(row["reason_codes"]).split(";")
+    remedies = [options for why, options in _REMEDIES.items() if why in codes]
     parts = [
         str(folder / str(row["report"] or row["exam_code"])),
+        row["flags"] and f"[{row['flags']}]",
         f"age {row['age']} by {row['age_source']}" if row["age"] else "no age",
         f"weight {row['efw_g']} g" if row["efw_g"] else "no weight",
         row["redating"],
         row["reasons"],
+        remedies and f"Give {', and '.join(remedies)}.",
     ]
     return printable("  ".join(str(part) for part in parts if part))

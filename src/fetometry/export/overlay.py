@@ -4,7 +4,6 @@ import io
 import textwrap
 import zlib
 from collections.abc import Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -12,7 +11,7 @@ from PIL import Image
 
 from fetometry.anatomy.calipers import calipers_through
 from fetometry.biometry.record import Record
-from fetometry.scans.blanking import blank_outside_field, blank_outside_structures
+from fetometry.scans.blanking import blank_outside_field
 from fetometry.scans.scan import Scan
 
 # One byte a pixel makes the PNG four times as quick to write: greys, then a ramp of the ink.
@@ -24,8 +23,6 @@ _PALETTE = np.vstack(
 _GREY_INDEX = np.linspace(0, GREYS - 1, 256).round().astype(np.uint8)
 _INK_INDEX = (GREYS + np.arange(256) // 16).astype(np.uint8)
 _SUBPIXEL_BITS = 4
-# Room for the labels round a structure, in its diameters.
-CROP_MARGIN = 0.17
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -45,34 +42,6 @@ def overlay(
             shown[top:bottom, left:right] = 0
         _draw_calipers(ink, record, weight)
         _write(shown[top:bottom, left:right], ink[top:bottom, left:right], _caption(record))
-    return _inked(shown, ink)
-
-
-def structure_picture(scan: Scan, record: Record, *, whole_field: bool = False) -> Image.Image:
-    """A measured record's calipers, on its structures alone and cropped to them, for passing round.
-
-    `whole_field` shows the rest of its panel's echoes too.
-    """
-    panel = scan.panels[record.panel]
-    calipers = list(record.calipers.values())
-    if whole_field:
-        shown = blank_outside_field(replace(scan, panels=(panel,)))
-        box = panel.box
-    else:
-        shown = blank_outside_structures(scan, panel, calipers)
-        outline = np.concatenate([each.outline() for each in calipers])
-        reach = CROP_MARGIN * max(each.diameter for each in calipers)
-        left, top = np.maximum(outline.min(0) - reach, 0).round().astype(int).tolist()
-        right, bottom = (
-            np.minimum(outline.max(0) + reach, shown.shape[::-1]).round().astype(int).tolist()
-        )
-        box = left, top, max(right, left + 1), max(bottom, top + 1)
-    ink = np.zeros_like(shown)
-    _draw_calipers(ink, record, max(round((box[2] - box[0]) / 330), 1))
-    return _inked(shown, ink).crop(box)
-
-
-def _inked(shown: np.ndarray, ink: np.ndarray) -> Image.Image:
     indices = cv2.LUT(shown, _GREY_INDEX)
     cv2.copyTo(cv2.LUT(ink, _INK_INDEX), (ink > 63).view(np.uint8), indices)
     picture = Image.fromarray(indices)

@@ -1,75 +1,72 @@
 """One self-contained HTML page for an exam."""
 
-import base64
-import io
-from functools import cache
+from collections import defaultdict
+from dataclasses import dataclass
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-from PIL import Image
-
-from fetometry import __version__
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.record import Record
 from fetometry.export.charts import plot
-from fetometry.obstetrics.dating import weeks_and_days
+from fetometry.export.pages import templates
 from fetometry.obstetrics.exam import WEIGHT, Exam
+from fetometry.obstetrics.findings import differs_from
 from fetometry.obstetrics.formulas import Formula
 from fetometry.obstetrics.weight import HADLOCK_SPREAD
+from fetometry.reasons import Reason
+from fetometry.scans.scan import Patient
 
-PICTURE_WIDTH = 720
 TITLES = {name: measure.title for name, measure in MEASURES.items()} | {WEIGHT: "Estimated weight"}
+SCALE_SOURCES = {
+    "dicom-region": "from the scanner",
+    "dicom-pixel-spacing": "from the file's pixel spacing",
+    "mm-per-px": "supplied by the user",
+    "scale-table": "from the user's table",
+    "reviewer-ruler": "set by the reviewer",
+}
 
 
-@cache
-def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("fetometry.export"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
-    environment.filters |= {"weeks": weeks_and_days, "centile": _centile}
-    return environment.get_template("report.html")
+@dataclass(frozen=True)
+class Identity:
+    """Leave to say whose the exam is. Plain images have no `patient`, only their paths."""
+
+    patient: Patient | None
 
 
-def _centile(value: float) -> str:
-    if value < 1:
-        return "<1"
-    if value > 99:
-        return ">99"
-    # A decimal matters only near the lines that clinicians act on.
-    return f"{value:.0f}" if 12 < value < 88 else f"{value:.1f}"
-
-
-def embedded(picture: Image.Image, *, aspect: float) -> str:
-    """A data URL, at print size and with square pixels."""
-    width = min(picture.width, PICTURE_WIDTH)
-    height = max(round(width * aspect * picture.height / picture.width), 1)
-    resized = picture.convert("RGB").resize((width, height), Image.Resampling.HAMMING)
-    buffer = io.BytesIO()
-    resized.save(buffer, "JPEG", quality=85, subsampling=0)
-    return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
-
-
-def render_report(exam: Exam, pictures: dict[str | None, str], *, identify: bool = False) -> str:
-    """`pictures` are data URLs by image code. Only `identify` lets a path or UID into the page."""
-    declined: dict[str | None, list[Record]] = {}
-    for record in exam.records:
+def render_report(exam: Exam, pictures: dict[str | None, str], identity: Identity | None) -> str:
+    """`pictures` are data URLs by image code. Only `identity` lets a name, path or UID into the page."""
+    declined: dict[str | None, list[Record]] = defaultdict(list)
+    for record in exam.visit.records:
         if not record.measurements:
-            declined.setdefault(record.reason, []).append(record)
-    return _template().render(
-        exam=exam,
-        pictures=pictures,
-        declined=declined,
-        left_out={
-            record.image_code: why.sentence()
-            for size in exam.sizes.values()
-            for record, why in size.left_out
-        },
-        plots={name: plot(rank, exam.age_by_dates_days or 0) for name, rank in exam.ranks.items()},
-        names=TITLES,
-        Formula=Formula,
-        weight_spread=HADLOCK_SPREAD,
-        identify=identify,
-        version=__version__,
+            # The full sentence is for whoever ran the program.
+            is_bug = record.reason_code == Reason.BUG
+            declined["fetometry could not process this." if is_bug else record.reason].append(
+                record
+            )
+    left_out = {
+        record.image_code: why.sentence()
+        for size in exam.sizes.values()
+        for record, why in size.left_out
+    }
+    flagged = {finding.sentence for finding in exam.findings}
+    ranked = sorted(exam.ranks, key=lambda name: name not in (WEIGHT, "AC"))
+    return (
+        templates()
+        .get_template("report.html")
+        .render(
+            exam=exam,
+            visit=exam.visit,
+            identity=identity,
+            pictures=pictures,
+            declined=declined,
+            left_out=left_out,
+            notes=[note.sentence for note in exam.notes if note.sentence not in flagged],
+            measures=[
+                name for name in MEASURES if name in {*exam.sizes, *exam.visit.sonographer_mm}
+            ],
+            plots={name: plot(name, exam) for name in ranked},
+            titles=TITLES,
+            scale_sources=SCALE_SOURCES,
+            weight_spread=HADLOCK_SPREAD,
+            differs_from=differs_from,
+            Formula=Formula,
+        )
     )

@@ -12,10 +12,9 @@ from fetometry.obstetrics.dating import (
     ivf_due_date,
     redating_threshold_days,
     robinson_crl_age,
-    weeks_and_days,
 )
 from fetometry.obstetrics.growth import SIZE_CHARTS, WEIGHT_CHARTS, Chart, centile
-from fetometry.obstetrics.ranges import OutOfRangeError
+from fetometry.obstetrics.ranges import OutOfRangeError, weeks_and_days
 from fetometry.obstetrics.weight import hadlock_weight_g, intergrowth_weight_g
 
 __all__ = [

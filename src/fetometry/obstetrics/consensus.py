@@ -1,7 +1,7 @@
 """One value for each measure, from an exam's many images."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from statistics import median
@@ -74,12 +74,14 @@ class Size:
         return [record for record, why in self.left_out if why in kinds]
 
 
-def agree(measure: Measure, records: list[Record], *, fits: Fits | None = None) -> Size | None:
+def agree(measure: Measure, records: Sequence[Record], *, fits: Fits | None = None) -> Size | None:
     """The consensus on a measure, or None where no image gives it in millimetres."""
     name = measure.name
     distinct, left_out = _distinct(name, records)
     if not distinct or measure.agreement is None:
         return None
+    if len(distinct) == 1:
+        return Size.of_images(name, tuple(distinct), tuple(left_out))
     distinct.sort(key=lambda record: record.measurements[name].value)
     values = np.array([record.measurements[name].value for record in distinct])
     if measure.structure is FEMUR:
@@ -91,8 +93,30 @@ def agree(measure: Measure, records: list[Record], *, fits: Fits | None = None) 
     return Size.of_images(name, tuple(distinct[index] for index in chosen), tuple(left_out))
 
 
+def rival_groups(measure: Measure, undecided: Size) -> list[Size]:
+    """For a size with no majority, what it would be if each group of agreeing images were right."""
+    images = undecided.disagreeing
+    values = np.array([record.measurements[measure.name].value for record in images])
+    uncounted = [pair for pair in undecided.left_out if pair[1] != LeftOut.NO_MAJORITY]
+    groups: list[range] = []
+    for group in sorted(_groups(values, measure.agreement or 0), key=len, reverse=True):
+        if all(group.stop <= taken.start or taken.stop <= group.start for taken in groups):
+            groups.append(group)
+    return [
+        Size.of_images(
+            measure.name,
+            tuple(images[group.start : group.stop]),
+            (
+                *uncounted,
+                *((each, LeftOut.OUTLIER) for at, each in enumerate(images) if at not in group),
+            ),
+        )
+        for group in groups
+    ]
+
+
 def _distinct(
-    name: str, records: list[Record]
+    name: str, records: Sequence[Record]
 ) -> tuple[list[Record], list[tuple[Record, LeftOut]]]:
     """The images that have a say in this measure, and those that have none."""
     candidates = [
@@ -100,13 +124,15 @@ def _distinct(
         for record in records
         if name in record.measurements and record.measurements[name].unit == "mm"
     ]
+    if not candidates:
+        return [], []
     rejected = {record.digest for record in records if record.review == Verdict.REJECTED}
     any_reviewed = any(record.review for record in candidates)
     distinct = []
     left_out = []
     seen = _Seen(name)
     for record in sorted(candidates, key=lambda record: record.review is None):
-        if seen.repeats(record):
+        if len(candidates) > 1 and seen.repeats(record):
             left_out.append((record, LeftOut.DUPLICATE))
         elif not record.review and record.digest in rejected:
             left_out.append((record, LeftOut.DUPLICATE_OF_REJECTED))

@@ -1,64 +1,55 @@
-"""Dates that come from outside the scan: typed ones, and the table that gives many exams theirs."""
+"""What users supply about an exam, and dates as they type them."""
 
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
-from enum import StrEnum
-from pathlib import Path
+from typing import Any
 
+from fetometry.anatomy.catalogue import MEASURES
 from fetometry.errors import UsageError
 from fetometry.obstetrics.dating import TERM_DAYS
 from fetometry.scans.scan import REAL_YEARS
-from fetometry.tables import TableRow, comparable, path_endings, read_table
 
 _MONTHS = (
     "january february march april may june july august september october november december".split()
 )
 _TIME = re.compile(r"[ T]\d{1,2}:\d\d(:\d\d(\.\d+)?)? ?([ap]m|z)?$", re.IGNORECASE)
-_KEYS = ("study_uid", "accession", "folder", "exam")
-_COLUMNS = {
-    "study_uid": r"study(instance)?(uid)?",
-    "accession": r"accession(number|no|nr)?",
-    "folder": r"folder(name)?|directory|path",
-    "exam": r"exam|key|id",
-    "lmp": r"(lmp|lastmenstrual(period)?)(date)?",
-    "edd": r"(edd|(estimated)?due)(date)?",
-    "scan_date": r"(scan|exam|study)date|dateofscan",
-}
-
-
-class DateSource(StrEnum):
-    DUE_DATE = "due date"
-    LMP = "LMP"
-    HEADER_LMP = "LMP in the DICOM header"
+_ORDINAL_ENDING = re.compile(r"(?<=\d)(st|nd|rd|th)\b")
+_RUN_TOGETHER = re.compile(r"^(\d{4})(\d\d)(\d\d)$")
+_DATE_FIELDS = "lmp", "edd", "scan_date"
 
 
 @dataclass(frozen=True)
-class Dates:
-    """A due date is kept as the LMP that it implies; `source` says which was given."""
+class Supplied:
+    """`patient` and `pregnancy` are keyed hashes of the labels that link folders of plain images."""
 
     lmp: date | None = None
-    source: DateSource | None = None
+    edd: date | None = None
     scan_date: date | None = None
+    crl_mm: float | None = None
+    patient: str | None = None
+    pregnancy: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.lmp and self.edd and self.edd - self.lmp != timedelta(TERM_DAYS):
+            raise UsageError("The LMP and the due date disagree; give only the one to count from.")
+        low, high = MEASURES["CRL"].possible_mm
+        is_possible = isinstance(self.crl_mm, int | float) and low <= self.crl_mm <= high
+        if self.crl_mm is not None and not is_possible:
+            raise UsageError(f"{self.crl_mm} is no crown-rump length; give {low} to {high} mm.")
 
     @classmethod
-    def parse(
-        cls,
-        *,
-        lmp: str | date | None = None,
-        edd: str | date | None = None,
-        scan_date: str | date | None = None,
-    ) -> "Dates":
-        scanned = parse_date(scan_date) if scan_date else None
-        if edd:
-            implied = parse_date(edd) - timedelta(TERM_DAYS)
-            if lmp and parse_date(lmp) != implied:
-                raise UsageError(
-                    "The LMP and the due date disagree; give only the one to count from."
-                )
-            return cls(implied, DateSource.DUE_DATE, scanned)
-        return cls(parse_date(lmp), DateSource.LMP, scanned) if lmp else cls(scan_date=scanned)
+    def parse(cls, typed: dict[str, Any]) -> "Supplied":
+        """From its fields, in which a date may be text."""
+        given = {name: value for name, value in typed.items() if value != ""}
+        given |= {name: parse_date(given[name]) for name in _DATE_FIELDS if given.get(name)}
+        return cls(**given)
+
+    @property
+    def start(self) -> date | None:
+        """The first day of the pregnancy, by whichever date was given."""
+        return self.edd - timedelta(TERM_DAYS) if self.edd else self.lmp
 
 
 def parse_date(given: str | date) -> date:
@@ -68,15 +59,10 @@ def parse_date(given: str | date) -> date:
     True
     """
     text = str(given)
-    bare = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", _TIME.sub("", text.strip()).casefold())
-    parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", bare))
-    orders: tuple[str, ...] = (
-        ("ymd",) if parts and len(parts[0]) == 4 and parts[0].isdigit() else ("dmy", "mdy", "ymd")
-    )
-    if any(part.isalpha() for part in parts):
-        orders = orders[:2]
+    bare = _ORDINAL_ENDING.sub("", _TIME.sub("", text.strip()).casefold())
+    parts = re.findall(r"\d+|[^\W\d]+", _RUN_TOGETHER.sub(r"\1-\2-\3", bare))
     readings = set()
-    for order in orders:
+    for order in _possible_orders(parts):
         with suppress(ValueError, OverflowError):
             readings.add(_date_from(dict(zip(order, parts, strict=True))))
     if not readings:
@@ -87,96 +73,17 @@ def parse_date(given: str | date) -> date:
     return readings.pop()
 
 
+def _possible_orders(parts: list[str]) -> tuple[str, ...]:
+    if parts and len(parts[0]) == 4 and parts[0].isdigit():
+        return ("ymd",)
+    has_named_month = any(part.isalpha() for part in parts)
+    return ("dmy", "mdy") if has_named_month else ("dmy", "mdy", "ymd")
+
+
 def _date_from(parts: dict[str, str]) -> date:
-    named = [
-        number
-        for number, name in enumerate(_MONTHS, 1)
-        if len(parts["m"]) > 2 and name.startswith(parts["m"])
-    ]
+    month = parts["m"]
+    named = [at for at, name in enumerate(_MONTHS, 1) if len(month) > 2 and name.startswith(month)]
     year = int(parts["y"]) + (2000 if len(parts["y"]) == 2 else 0)
     if year not in REAL_YEARS:
         raise ValueError
-    return date(year, named[0] if named else int(parts["m"]), int(parts["d"]))
-
-
-_Entry = tuple[int, Dates]
-
-
-class DatesTable:
-    """Rows name an exam by study UID, accession number or folder."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._rows: dict[tuple[str, str], tuple[int, Dates]] = {}
-        rows = read_table(
-            path,
-            _COLUMNS,
-            enough=lambda found: bool(found & set(_KEYS) and found & {"lmp", "edd"}),
-            example="accession,lmp",
-        )
-        for row in rows:
-            self._add(row)
-        if not self._rows:
-            raise UsageError(f"{path} has no rows; add one for each exam.")
-        self.unused_rows: list[int] = []
-
-    def _add(self, row: TableRow) -> None:
-        try:
-            dates = Dates.parse(
-                **{name: text for name, text in row.cells.items() if name not in _KEYS}
-            )
-        except UsageError as error:
-            raise row.refusal(str(error)) from None
-        keys = [
-            (kind, comparable(row.cells[kind]).rstrip("/")) for kind in _KEYS if row.cells.get(kind)
-        ]
-        if not keys:
-            raise row.refusal("no exam is named; give its study UID, accession number or folder.")
-        # Only the most exact key counts: many studies can share one folder.
-        number, earlier = self._rows.setdefault(keys[0], (row.number, dates))
-        if earlier != dates:
-            raise row.refusal(f"row {number} gives this exam other dates; keep one.")
-
-    def for_exams(self, exams: list[tuple[str | None, str | None, Path]]) -> list[Dates]:
-        """The dates of each (study UID, accession number, folder). No row may serve two exams."""
-        # A folder's row serves the studies below it only if it names no exam outright.
-        outright = {entry[0] for exam in exams for entry in self._entries(*exam)}
-        found = [self._find(*exam, outright) for exam in exams]
-        used: set[int] = set()
-        for number, _ in filter(None, found):
-            if number in used:
-                raise UsageError(
-                    f"{self.path}, row {number}: this fits several exams; give a longer path or the study UID."
-                )
-            used.add(number)
-        self.unused_rows = sorted({number for number, _ in self._rows.values()} - used)
-        return [entry[1] if entry else Dates() for entry in found]
-
-    def _entries(self, study_uid: str | None, accession: str | None, folder: Path) -> list[_Entry]:
-        keys = [("study_uid", study_uid), ("accession", accession)]
-        keys += [("folder", ending) for ending in path_endings(folder)]
-        entries = (
-            self._rows.get((column, comparable(key)))
-            for kind, key in keys
-            if key
-            for column in (kind, "exam")
-        )
-        return list(filter(None, entries))
-
-    def _find(
-        self, study_uid: str | None, accession: str | None, folder: Path, outright: set[int]
-    ) -> _Entry | None:
-        fitting = self._entries(study_uid, accession, folder)
-        # A study's files often lie in series folders, below the one that people call its own.
-        for above in folder.parents if study_uid else ():
-            fitting += [
-                each for each in self._entries(None, None, above) if each[0] not in outright
-            ]
-        for number, dates in fitting:
-            if dates != fitting[0][1]:
-                rows = " and ".join(map(str, sorted((fitting[0][0], number))))
-                raise UsageError(
-                    f"{self.path}, rows {rows}: both fit the exam in {folder}, with different "
-                    "dates; give longer paths, or study UIDs."
-                )
-        return next(iter(fitting), None)
+    return date(year, named[0] if named else int(month), int(parts["d"]))

@@ -8,9 +8,11 @@ from datetime import date, timedelta
 
 from fetometry.errors import UsageError
 from fetometry.obstetrics.formulas import Formula
-from fetometry.obstetrics.ranges import given_sizes_cm, require_within
+from fetometry.obstetrics.ranges import given_sizes_cm, require_age_within, require_within
 
 TERM_DAYS = 280
+MAX_PREGNANCY_DAYS = 44 * 7
+HADLOCK_CRL_MM = 2, 120
 
 # Centimetres in, weeks out. The arguments are in the order of the key.
 _HADLOCK_1984: dict[str, Callable[..., float]] = {
@@ -52,15 +54,6 @@ class Age:
     @property
     def method(self) -> str:
         return self.formula.cited_with(self.inputs)
-
-
-def weeks_and_days(days: float) -> str:
-    """The clinical notation, to the nearest day.
-
-    >>> weeks_and_days(143)
-    '20+3'
-    """
-    return "{}+{}".format(*divmod(round(days), 7))
 
 
 def due_date(scan_date: date, age_days: float) -> date:
@@ -112,7 +105,7 @@ def hadlock_age(
         raise UsageError("Hadlock's age needs at least one of BPD, HC, AC and FL.")
     weeks = hadlock_weeks(sizes)
     inputs = ", ".join(sizes)
-    require_within(weeks, 12, 42, formula="Hadlock 1984", unit="weeks")
+    require_age_within(7 * weeks, (12, 42), formula="Hadlock 1984")
     rows = [inputs] if inputs in _HADLOCK_SPREAD else list(sizes)
     band = bisect((18, 24, 30, 36), weeks)
     spread = max(_HADLOCK_SPREAD[row][band] for row in rows)
@@ -129,7 +122,7 @@ def intergrowth_age(*, hc_mm: float, fl_mm: float | None = None) -> Age:
     else:
         days = math.exp(0.03243 * log_hc**2 + 0.001644 * fl_mm * log_hc + 3.813)
         sd = 0.04009 * days - 1.149
-    require_within(days / 7, 14, 34, formula="INTERGROWTH-21st dating", unit="weeks")
+    require_age_within(days, (14, 34), formula="INTERGROWTH-21st dating")
     return Age(days, 1.96 * sd, Formula.INTERGROWTH_AGE, tuple(sizes))
 
 
@@ -151,12 +144,22 @@ def robinson_crl_age(crl_mm: float, *, corrected: bool = True) -> Age:
 
 def hadlock_crl_age(crl_mm: float) -> Age:
     """Hadlock et al. 1992."""
-    require_within(crl_mm, 2, 120, formula="Hadlock 1992", unit="mm")
+    require_within(crl_mm, *HADLOCK_CRL_MM, formula="Hadlock 1992", unit="mm")
     cm = crl_mm / 10
     days = 7 * math.exp(
         1.684969 + 0.315646 * cm - 0.049306 * cm**2 + 0.004057 * cm**3 - 0.000120456 * cm**4
     )
     return Age(days, 0.08 * days, Formula.HADLOCK_CRL_AGE, ("CRL",))
+
+
+def ages_implied_by(sizes_mm: dict[str, float], names: tuple[str, ...]) -> dict[str, float]:
+    """In days, by each of these measures alone, with no check of Hadlock's range for the ages."""
+    sizes = {name: sizes_mm[name] for name in names if name in sizes_mm}
+    crl = sizes.pop("CRL", 0)
+    ages = {name: 7 * hadlock_weeks({name: mm / 10}) for name, mm in sizes.items()}
+    if HADLOCK_CRL_MM[0] <= crl <= HADLOCK_CRL_MM[1]:
+        ages["CRL"] = hadlock_crl_age(crl).days
+    return ages
 
 
 def redating_threshold_days(age_by_dates_days: float) -> int:

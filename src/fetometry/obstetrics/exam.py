@@ -1,30 +1,59 @@
-"""What a scanner's worksheet gives for one exam."""
+"""What a report says of one exam."""
 
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
+from enum import StrEnum
+from typing import NamedTuple
 
-from fetometry.biometry.record import Record
 from fetometry.obstetrics import dating
-from fetometry.obstetrics.consensus import Size
-from fetometry.obstetrics.dates import Dates
 from fetometry.obstetrics.dating import Age
 from fetometry.obstetrics.formulas import Formula
-from fetometry.obstetrics.growth import Chart, centile
+from fetometry.obstetrics.growth import Chart, ChartSet, centile
 from fetometry.obstetrics.notes import Note
+from fetometry.obstetrics.pregnancy_dating import Dating
+from fetometry.obstetrics.sizes import Sizes
+from fetometry.obstetrics.visit import Visit
+from fetometry.obstetrics.weight import HADLOCK_SPREAD
 
-ChartSet = Literal["intergrowth", "hadlock"]
 # Estimated weight is ranked and plotted beside the measures, under this name.
 WEIGHT = "EFW"
 
 
+class Flag(StrEnum):
+    """From the most pressing down."""
+
+    BELOW_3RD = "below-3rd"
+    SLOWING = "slowing"
+    BELOW_10TH = "below-10th"
+    ABOVE_90TH = "above-90th"
+    CHECK_MEASUREMENT = "check-measurement"
+    MULTIPLE = "multiple"
+
+    @property
+    def urgency(self) -> int:
+        """0 for the most pressing."""
+        return list(Flag).index(self)
+
+    @property
+    def is_on_size(self) -> bool:
+        return self not in (Flag.CHECK_MEASUREMENT, Flag.MULTIPLE)
+
+
+class Finding(NamedTuple):
+    """A finding on size, never a diagnosis."""
+
+    flag: Flag
+    sentence: str
+
+
 @dataclass(frozen=True)
 class Rank:
-    """Where `value` stands on `chart` at the age by dates."""
+    """Where `value` stands on `chart` at `age_days`, the age by dates."""
 
     chart: Chart
     value: float
     z: float
+    age_days: int
 
     @property
     def centile(self) -> float:
@@ -41,31 +70,64 @@ class Weight:
     def method(self) -> str:
         return self.formula.cited_with(self.inputs)
 
+    @property
+    def interval_g(self) -> tuple[float, float]:
+        return self.grams * (1 - HADLOCK_SPREAD), self.grams * (1 + HADLOCK_SPREAD)
+
 
 @dataclass(frozen=True)
 class Exam:
-    """`ages` are from ultrasound, the preferred one first. `notes` explain whatever is missing."""
+    """`ages` are from this scan's sizes, the preferred one first. `notes` explain what is missing.
 
-    records: tuple[Record, ...]
-    sizes: dict[str, Size]
+    `earlier` has the ranks of each visit before it. `pregnancy` is the number of that pregnancy's
+    first stored exam, and None for a scan of something else.
+    """
+
+    visit: Visit
+    sizes: Sizes
     chart_set: ChartSet
-    dates: Dates
+    pregnancy: int | None = None
+    earlier: tuple[dict[str, Rank], ...] = ()
+    dating: Dating | None = None
     ages: tuple[Age, ...] = ()
-    age_by_dates_days: int | None = None
     weight: Weight | None = None
     ranks: dict[str, Rank] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
     redating: str | None = None
     notes: tuple[Note, ...] = ()
 
     @property
     def code(self) -> str:
-        return self.records[0].exam_code or "exam"
+        return exam_code(self.visit.number)
+
+    @property
+    def pregnancy_code(self) -> str | None:
+        return None if self.pregnancy is None else f"pregnancy-{self.pregnancy:04d}"
 
     @property
     def age(self) -> Age | None:
         return next(iter(self.ages), None)
 
-    def due_date(self, age_days: float | None) -> date | None:
-        if self.dates.scan_date is None or not age_days:
+    @property
+    def age_by_dates_days(self) -> int | None:
+        if self.dating is None or self.visit.scan_date is None:
             return None
-        return dating.due_date(self.dates.scan_date, age_days)
+        return self.dating.age_days(self.visit.scan_date)
+
+    @property
+    def due_date_by_size(self) -> date | None:
+        """By this scan alone. The pregnancy's own is in `dating`."""
+        if self.visit.scan_date is None or self.age is None:
+            return None
+        return dating.due_date(self.visit.scan_date, self.age.days)
+
+    @property
+    def flags(self) -> list[Flag]:
+        raised = {finding.flag for finding in self.findings}
+        if Flag.BELOW_3RD in raised:
+            raised.add(Flag.BELOW_10TH)
+        return [flag for flag in Flag if flag in raised]
+
+
+def exam_code(number: int) -> str:
+    return f"exam-{number:04d}"

@@ -1,12 +1,14 @@
 """Charts of size and weight for age. The age must come from outside the scan."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import erf, exp, log, sqrt
+from typing import Literal
 
 from fetometry.obstetrics.formulas import Formula
-from fetometry.obstetrics.ranges import require_within
+from fetometry.obstetrics.ranges import is_age_within, require_age_within
 
+ChartSet = Literal["intergrowth", "hadlock"]
 Curve = Callable[[float], float]
 # Below this, the Box-Cox power is taken as zero, where the transform is the logarithm.
 NO_POWER = 1e-9
@@ -27,14 +29,17 @@ class Chart:
 
     formula: Formula
     weeks: tuple[float, float]
-    power: Curve
-    median: Curve
-    spread: Curve
+    power: Curve = field(repr=False)
+    median: Curve = field(repr=False)
+    spread: Curve = field(repr=False)
     of_logarithm: bool = False
 
     @property
     def name(self) -> str:
         return self.formula.citation
+
+    def covers(self, age_days: float) -> bool:
+        return is_age_within(age_days, self.weeks)
 
     def z_score(self, value: float, *, age_days: float) -> float:
         """Where `value`, in millimetres or grams, stands at an age from outside the scan."""
@@ -59,7 +64,7 @@ class Chart:
 
     def _at(self, age_days: float) -> tuple[float, float, float]:
         weeks = age_days / 7
-        require_within(weeks, *self.weeks, formula=self.name, unit="weeks")
+        require_age_within(age_days, self.weeks, formula=f"The {self.name} chart")
         return self.power(weeks), self.median(weeks), self.spread(weeks)
 
 

@@ -13,9 +13,13 @@ _NO_AGE = " No age or weight is given."
 class Why(Worded):
     """Why a value is missing or in doubt."""
 
+    NOT_OBSTETRIC = (
+        "not-obstetric",
+        "The header names another body part or procedure, and no pregnancy." + _NO_AGE,
+    )
     MULTIPLE = (
         "multiple",
-        "The header mentions twins or more, and the images cannot be assigned to a fetus."
+        "This pregnancy is recorded as twins or more, and the images cannot be assigned to a fetus."
         + _NO_AGE,
     )
     NO_MAJORITY = (
@@ -30,7 +34,7 @@ class Why(Worded):
     )
     FEMUR_IN_DOUBT = (
         "femur-in-doubt",
-        "FL is over 2 SD from what the head predicts, and may be another bone; "
+        "FL is far from what the head predicts, and may be another bone; "
         "it stays out of age and weight until reviewed.",
     )
     UNSCALED_IMAGES = (
@@ -52,17 +56,39 @@ class Why(Worded):
         "headers-disagree",
         "The headers disagree on the {label}, so theirs is not used.",
     )
-    NO_SCAN_DATE = (
-        "no-scan-date",
-        "The scan date is unknown, so there is no due date or centile; give --scan-date.",
+    SONOGRAPHERS_SIZES = (
+        "sonographers-sizes",
+        "No image gave a size, so age, weight and centiles come from the sonographer's values.",
     )
+    REPORT_NOT_UNDERSTOOD = (
+        "report-not-understood",
+        "Some of the scanner's own report is not used: {problem}.",
+    )
+    NO_SCAN_DATE = "no-scan-date", "The day of the scan is unknown, so there are no centiles."
     NO_DATES = (
         "no-dates",
-        "Centiles need an age from outside the scan; give --lmp, --edd or --dates.",
+        "No due date, last period or early scan is known, so there are no centiles.",
+    )
+    DATED_HERE = (
+        "dated-here",
+        "This scan dates the pregnancy, so it has no centiles; later visits do.",
     )
     IMPOSSIBLE_DATES = (
         "impossible-dates",
-        "The {source} puts the scan at day {days} of the pregnancy; check the dates.",
+        "The {source} would put a scan at day {days} of the pregnancy, so it is not used.",
+    )
+    DATES_DISAGREE = (
+        "dates-disagree",
+        "The {used} that is used is {days} days from another {other} of this pregnancy.",
+    )
+    PERIOD_NOT_USED = (
+        "period-not-used",
+        "The last period, {period}, is {days} days from the scan that dates the pregnancy, and is "
+        "not used. If it is certain, the fetus was already {side} then.",
+    )
+    TOO_MANY_VISITS = (
+        "too-many-visits",
+        "So many exams share this patient ID that they cannot be one woman's, so none is linked.",
     )
 
 
@@ -70,10 +96,14 @@ class Note(NamedTuple):
     code: Why
     sentence: str
 
+    @classmethod
+    def of(cls, why: Why, **details: object) -> "Note":
+        return cls(why, why.sentence(**details))
+
 
 class Notes(list[Note]):
     def add(self, why: Why, **details: object) -> None:
-        note = Note(why, why.sentence(**details))
+        note = Note.of(why, **details)
         if note not in self:
             self.append(note)
 

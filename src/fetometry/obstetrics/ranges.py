@@ -1,11 +1,36 @@
 """Formulas give no value outside the range that they were fitted on."""
 
+import math
+
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.errors import FetometryError
 
 
 class OutOfRangeError(FetometryError):
     """An input or result lies outside a formula's range."""
+
+
+def weeks_and_days(days: float) -> str:
+    """The clinical notation, to the nearest day.
+
+    >>> weeks_and_days(143)
+    '20+3'
+    """
+    return "{}+{}".format(*divmod(round(days), 7))
+
+
+def is_age_within(days: float, weeks: tuple[float, float]) -> bool:
+    """To the nearest day, as ages are shown."""
+    return round(7 * weeks[0]) <= round(days) <= round(7 * weeks[1])
+
+
+def require_age_within(days: float, weeks: tuple[float, float], *, formula: str) -> None:
+    if not (math.isfinite(days) and is_age_within(days, weeks)):
+        first, last = (weeks_and_days(7 * end) for end in weeks)
+        age = weeks_and_days(days) if math.isfinite(days) else "that age"
+        raise OutOfRangeError(
+            f"{formula} covers {first} to {last}, so it gives no value for {age}."
+        )
 
 
 def require_within(value: float, low: float, high: float, *, formula: str, unit: str) -> None:

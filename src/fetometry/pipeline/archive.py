@@ -21,11 +21,12 @@ from fetometry.pipeline.output_names import OutputNames
 from fetometry.pipeline.runner import Fault, run
 from fetometry.pipeline.workers import Workers
 from fetometry.scans.scan import Scale
+from fetometry.scans.worksheet import Worksheet
 from fetometry.segmentation.model_file import model_id
 from fetometry.store import layout
 from fetometry.store.exports import export_results
 from fetometry.store.filing import Filing
-from fetometry.store.images import PAGE_ROWS, Sighting, file_state
+from fetometry.store.images import PAGE_ROWS, Sighting, file_state, records_in, worksheet_in
 from fetometry.store.store import Store
 
 # Results are committed this often, which is also the most work that a kill can lose.
@@ -33,6 +34,7 @@ COMMIT_EVERY_S = 0.3
 # A folder is told from another patient's by this many of its first files, so they are filed together.
 FOLDER_EVIDENCE_FILES = 100
 _TO_DO = 0
+_NOT_UNDERSTOOD = "%s: This report is not wholly understood, as %s."
 
 logger = logging.getLogger(__name__)
 
@@ -41,13 +43,16 @@ logger = logging.getLogger(__name__)
 class Outcome:
     """A file's `automatic` records, and the same after review. DICOM without an image has none.
 
-    `image` is its id in the store, and `reused` says that it was there already.
+    A scanner's report has a `worksheet`. `image` and `exam` are its ids in the store, and `reused`
+    says that it was there already.
     """
 
     input: Input
     automatic: list[Record]
     records: list[Record]
+    worksheet: Worksheet | None = None
     image: int | None = None
+    exam: int | None = None
     reused: bool = False
 
 
@@ -61,7 +66,11 @@ def observed(
             for record in outcome.records:
                 if record.status == Status.FAILED:
                     logger.warning("%s: %s", record.file, record.reason)
-            statuses = [record.status for record in outcome.records]
+            statuses: list[str] = [record.status for record in outcome.records]
+            if outcome.worksheet:
+                statuses.append("scanner reports")
+                if outcome.worksheet.problem:
+                    logger.warning(_NOT_UNDERSTOOD, outcome.input.file, outcome.worksheet.problem)
             observer.advance(statuses or ["passed over"], reused=outcome.reused)
             yield outcome
 
@@ -73,7 +82,7 @@ def measure_inputs(
     results = _results(FileJob(measurer), map(FileTask, inputs), len(inputs), workers)
     with closing(results):
         for item, result in zip(inputs, results, strict=True):
-            yield Outcome(item, result.records, result.records)
+            yield Outcome(item, result.records, result.records, result.worksheet)
 
 
 def measure_into(
@@ -105,6 +114,8 @@ def _results(
         for task, result in results:
             if isinstance(result, Fault):
                 result = job.failure(task.input, result.reason, result.sentence)
+            if result.problem:
+                logger.warning(_NOT_UNDERSTOOD, task.input.file, result.problem)
             if result.trace:
                 logger.debug("%s", result.trace)
             yield result
@@ -175,33 +186,38 @@ class _Archive:
         fresh = [(item, step) for item, step in batch if isinstance(step, FileResult)]
         # Overlays go first, so that a stored record never has an earlier picture's.
         self._store.outputs.publish(draft for _, result in fresh for draft in result.overlays)
-        sightings = [self._sighting(item, result) for item, result in fresh if result.records]
+        sightings = [self._sighting(item, result) for item, result in fresh if result.is_kept]
         images = iter(self._filing.file(sightings))
         outcomes = []
         with self._store.database.reading():
             for item, step in batch:
                 if isinstance(step, int):
-                    outcomes.append(stored_outcome(self._store, item, step, reused=True))
-                elif step.records:
-                    outcomes.append(stored_outcome(self._store, item, next(images)))
+                    outcomes.append(_stored_outcome(self._store, item, step, reused=True))
+                elif step.is_kept:
+                    outcomes.append(_stored_outcome(self._store, item, next(images)))
                 else:
                     outcomes.append(Outcome(item, [], []))
         return outcomes
 
     def _sighting(self, item: Input, result: FileResult) -> Sighting:
         # With no stamp, a file that failed is tried again by every run.
-        has_failed = result.records[0].status == Status.FAILED
+        has_failed = any(record.status == Status.FAILED for record in result.records)
         stamp = None if has_failed else self._stamp(item.scale)
-        return Sighting(item.absolute, result.state, stamp, result.owner, result.records)
+        return Sighting(
+            item.absolute, result.state, stamp, result.owner, result.records, result.worksheet
+        )
 
 
-def stored_outcome(store: Store, item: Input, image: int, *, reused: bool = False) -> Outcome:
+def _stored_outcome(store: Store, item: Input, image: int, *, reused: bool = False) -> Outcome:
+    row = store.images.row(image)
+    if row is None:
+        return Outcome(item, [], [])
     automatic = [
         record if record.file == item.file else replace(record, file=item.file)
-        for record in store.images.records(image)
+        for record in records_in(row)
     ]
     reviewed = [store.decisions.applied(record) for record in automatic]
-    return Outcome(item, automatic, reviewed, image, reused)
+    return Outcome(item, automatic, reviewed, worksheet_in(row), image, row["exam"], reused)
 
 
 def _batches(steps: Iterator[_Step], *, may_wait: bool) -> Iterator[list[_Step]]:

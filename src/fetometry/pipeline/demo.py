@@ -19,6 +19,8 @@ from fetometry.segmentation.examples import Example
 from fetometry.segmentation.scores import dice
 from fetometry.segmentation.training import fit_model
 
+CLINIC = "clinic"
+
 
 @dataclass(frozen=True)
 class DemoResult:
@@ -32,6 +34,9 @@ class DemoResult:
 
 
 def run_demo(folder: Path) -> DemoResult:
+    from fetometry.pipeline.demo_clinic import write_clinic  # pydicom is slow to import.
+
+    write_clinic(folder / CLINIC)
     return DemoResult(_train_and_segment(folder), _measure(folder))
 
 

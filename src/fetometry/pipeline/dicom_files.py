@@ -24,16 +24,22 @@ def dicom_files(exam: Exam, paths: dict[str | None, Path], folder: Path) -> dict
 
 
 def _objects(exam: Exam, paths: dict[str | None, Path]) -> Iterator[tuple[str, Dataset]]:
-    sources = [record for record in exam.records if record.header.study_uid]
+    sources = [record for record in exam.visit.records if record.header.study_uid]
     measured = [record for record in sources if record.measurements]
-    headers = {record.file: read_header(paths[record.file]) for record in measured or sources[:1]}
-    headers = {file: header for file, header in headers.items() if can_be_referenced(header)}
+    headers = {
+        record.image_code: read_header(paths[record.image_code])
+        for record in measured or sources[:1]
+    }
+    headers = {code: header for code, header in headers.items() if can_be_referenced(header)}
     if not headers:
         return
     yield f"{exam.code}-sr.dcm", structured_report(exam, headers)
     for record in measured:
-        if outlined_structures(record) and record.file in headers:
-            yield f"{record.image_code}-seg.dcm", segmentation_object(record, headers[record.file])
+        if outlined_structures(record) and record.image_code in headers:
+            yield (
+                f"{record.image_code}-seg.dcm",
+                segmentation_object(record, headers[record.image_code]),
+            )
 
 
 def _holds(path: Path, dataset: Dataset) -> bool:

@@ -11,8 +11,9 @@ from fetometry.export.overlay import as_png, overlay
 from fetometry.pipeline.inputs import Input
 from fetometry.pipeline.output_names import OutputName
 from fetometry.reasons import Reason
-from fetometry.scans.reader import read, read_frames
-from fetometry.scans.scan import Scale, Scan
+from fetometry.scans.reader import read, read_frames, read_patient, read_worksheet
+from fetometry.scans.scan import Header, Patient, Scale, Scan
+from fetometry.scans.worksheet import Worksheet
 from fetometry.store.identity import Owner, Pseudonyms
 from fetometry.store.images import file_state
 from fetometry.store.layout import OVERLAYS
@@ -29,13 +30,23 @@ class FileTask:
 
 @dataclass(frozen=True)
 class FileResult:
-    """Valid DICOM without an image has no records. `trace` is what its decoder raised, if it did."""
+    """`trace` is what a decoder raised, if one did.
+
+    DICOM without an image has no records. If it is a scanner's report, it has a `worksheet`, or
+    the `problem` that leaves it none.
+    """
 
     records: list[Record]
     state: str = ""
     owner: Owner = field(default_factory=Owner)
     overlays: list[Draft] = field(default_factory=list)
     trace: str | None = None
+    worksheet: Worksheet | None = None
+    problem: str | None = None
+
+    @property
+    def is_kept(self) -> bool:
+        return bool(self.records or self.worksheet)
 
 
 @dataclass(frozen=True)
@@ -63,11 +74,23 @@ class FileJob:
             overlays = list(self._overlays(task, records, scan))
         except UnreadableError as error:
             if error.reason == Reason.NO_IMAGE:
-                return FileResult([])
+                return self._report(item, state)
             trace = "".join(traceback.format_exception(error))
             return replace(self.failure(item, error.reason, error.problem), trace=trace)
-        owner = self.pseudonyms.owner(scan.patient, scan.header) if self.pseudonyms else Owner()
-        return FileResult(records, state, owner, overlays)
+        return FileResult(records, state, self._owner(scan.patient, scan.header), overlays)
+
+    def _report(self, item: Input, state: str) -> FileResult:
+        try:
+            worksheet = read_worksheet(item.path)
+        except UnreadableError:
+            return FileResult([], problem="it is damaged")
+        if worksheet is None:
+            return FileResult([])
+        owner = self._owner(read_patient(item.path) or Patient(), worksheet.header)
+        return FileResult([], state, owner, worksheet=worksheet)
+
+    def _owner(self, patient: Patient, header: Header) -> Owner:
+        return self.pseudonyms.owner(patient, header) if self.pseudonyms else Owner()
 
     def failure(self, item: Input, reason: Reason, sentence: str) -> FileResult:
         record = Record(

@@ -19,7 +19,8 @@ from fetometry.biometry.record import Record, Status, Verdict
 from fetometry.errors import FetometryError
 from fetometry.export.exam_table import exam_row
 from fetometry.export.pictures import png_bytes
-from fetometry.obstetrics.summary import summarise
+from fetometry.obstetrics.pregnancy import follow
+from fetometry.obstetrics.visit import Visit
 from fetometry.pipeline.archive import measure_into
 from fetometry.pipeline.inputs import Inputs
 from fetometry.pipeline.workers import Workers
@@ -215,8 +216,8 @@ def _doubt(record: Record) -> float:
 
 
 def _worksheet(records: list[Record]) -> Json:
-    exam = summarise(records)
-    row = exam_row(exam)
+    (exam,) = follow([Visit(tuple(records))])
+    row = exam_row(exam, {})
     return {name: row[name] for name in ("age", "age_spread_days", "age_source", "efw_g")} | {
         "reasons": [note.sentence for note in exam.notes],
         "flags": [

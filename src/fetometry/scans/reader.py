@@ -5,7 +5,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Union
 
@@ -16,8 +16,9 @@ from fetometry.errors import NoSuchFrameError, UnreadableError, UsageError
 from fetometry.files import PathLike
 from fetometry.reasons import Reason
 from fetometry.scans.images import image_frames, scan_of_image
-from fetometry.scans.scan import Scan
+from fetometry.scans.scan import Patient, Scan
 from fetometry.scans.video import is_video, video_frames
+from fetometry.scans.worksheet import Worksheet
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -119,6 +120,27 @@ def _file_frames(path: Path, first: int) -> Iterator[Scan]:
         is_named_as_scan = path.suffix.lower() in EXTENSIONS
         raise UnreadableError(Reason.NOT_AN_IMAGE if is_named_as_scan else Reason.UNKNOWN_FORMAT)
     return decoder(path, first)
+
+
+def read_worksheet(path: Path) -> Worksheet | None:
+    """A scanner's OB-GYN report, from DICOM that holds no image. fetometry's own is none."""
+    from fetometry.scans.dicom import read_header
+    from fetometry.scans.structured_reports import is_own, worksheet_in
+
+    with decoding(path):
+        dataset = read_header(path)
+        return None if is_own(dataset) else worksheet_in(dataset)
+
+
+def read_patient(path: Path) -> Patient | None:
+    """None for a file that is no DICOM, or that can no longer be read."""
+    with suppress(UnreadableError), decoding(path):
+        if _decoder(path) is _dicom_frames:
+            from fetometry.scans.dicom import read_header
+            from fetometry.scans.headers import patient_of
+
+            return patient_of(read_header(path))
+    return None
 
 
 def looks_like_scan(file: str) -> bool:

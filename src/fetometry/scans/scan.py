@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -87,9 +87,15 @@ class Panel:
         return self if has_better else replace(self, scale=scale.on_pixels_of(self.aspect))
 
 
+Subject = Literal["obstetric", "other"]
+
+
 @dataclass(frozen=True)
 class Header:
-    """What a DICOM header says about the exam, but not who the patient is. Dates are ISO 8601."""
+    """What a DICOM header says about the exam, but not who the patient is. Dates are ISO 8601.
+
+    `subject` is what its body part and procedure say was examined, where they say.
+    """
 
     study_uid: str | None = None
     accession: str | None = None
@@ -98,6 +104,9 @@ class Header:
     twins: bool = False
     modality: str | None = None
     instance_uid: str | None = None
+    subject: Subject | None = None
+    operator: str | None = None
+    scanner: str | None = None
 
 
 @dataclass(frozen=True)

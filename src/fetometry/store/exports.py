@@ -1,4 +1,4 @@
-"""`results.csv`, `results.jsonl` and `exams.csv`: the store's contents, for other programs."""
+"""`results.csv`, `results.jsonl`, `exams.csv` and `index.html`: the store's contents, written out."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from typing import TextIO
 from fetometry.biometry.record import Record
 from fetometry.export.table import CsvWriter, Row, flattened, record_row
 from fetometry.store.images import extended
-from fetometry.store.layout import EXAMS_CSV, RESULTS_CSV, RESULTS_JSONL
+from fetometry.store.layout import EXAMS_CSV, INDEX, RESULTS_CSV, RESULTS_JSONL
 from fetometry.store.outputs import Draft, sha256_of
 from fetometry.store.schema import VERSION
 from fetometry.store.store import Store
@@ -42,14 +42,23 @@ def _reviewed_row(store: Store, line: str) -> Row:
     return record_row(store.decisions.applied(Record.from_json(stored)))
 
 
-def save_exam_row(store: Store, exam: int, row: Row) -> None:
+def save_exam_row(store: Store, exam: int, row: Row, fingerprint: str) -> None:
+    statement = "UPDATE exams SET summary = ?, fingerprint = ? WHERE id = ?"
     with store.database.writing():
-        summary = json.dumps(row, default=str)
-        store.database.rows("UPDATE exams SET summary = ? WHERE id = ?", summary, exam)
+        store.database.rows(statement, json.dumps(row, default=str), fingerprint, exam)
+
+
+def saved_exam_row(store: Store, exam: int, fingerprint: str) -> Row | None:
+    """The row of its last report, if that was made from the same."""
+    statement = "SELECT summary FROM exams WHERE id = ? AND fingerprint = ?"
+    summary = store.database.value(statement, exam, fingerprint)
+    return None if summary is None else dict(json.loads(summary))
 
 
 def export_exams(store: Store) -> None:
-    """Write the latest row of every exam that has been reported, in this call or before."""
+    """Write the latest row of every exam that has been reported, as a table and as a page."""
+    from fetometry.export.exam_index import render_index  # `measure` needs no templates.
+
     statement = """SELECT summary FROM exams
         WHERE summary IS NOT NULL AND id IN (SELECT exam FROM images) ORDER BY id"""
     with store.database.writing():
@@ -64,7 +73,9 @@ def export_exams(store: Store) -> None:
             writer = CsvWriter(table, list(columns))
             for row in rows:
                 writer.add(row)
-        _publish(store, {EXAMS_CSV: file}, revision)
+        page = drafts.new_file()
+        page.write_text(render_index(rows), encoding="utf-8")
+        _publish(store, {EXAMS_CSV: file, INDEX: page}, revision)
 
 
 def _open(file: Path) -> TextIO:

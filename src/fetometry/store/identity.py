@@ -1,6 +1,7 @@
 """Whose exam a file belongs to, without saying who she is."""
 
 import hmac
+import re
 import unicodedata
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,6 +9,15 @@ from typing import NamedTuple
 from fetometry.scans.scan import Header, Patient
 
 HASH_LENGTH = 32
+_PLACEHOLDER = re.compile(
+    r"anon[a-z_ ]*|unknown|none|null|n/?a|test|patient|removed|[0x*?_.-]+", re.I
+)
+_SHARED = "shared "
+
+
+def is_placeholder(hashed_id: str) -> bool:
+    """Whether it is an ID that anonymisers give to everyone, and that so links no visits."""
+    return hashed_id.startswith(_SHARED)
 
 
 class Owner(NamedTuple):
@@ -38,7 +48,8 @@ class Pseudonyms:
         )
 
     def of_id(self, patient_id: str) -> str:
-        return self._hashed(patient_id.strip())
+        mark = _SHARED if _PLACEHOLDER.fullmatch(patient_id.strip()) else ""
+        return mark + self._hashed(patient_id.strip())
 
     def _hashed(self, text: str) -> str:
         if not text:

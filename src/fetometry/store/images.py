@@ -1,12 +1,15 @@
 """The stored images and their automatic records."""
 
+import hashlib
 import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from fetometry.biometry.record import Record
+from fetometry.obstetrics.exam import exam_code
+from fetometry.scans.worksheet import Worksheet
 from fetometry.store.database import Database
 from fetometry.store.identity import Owner
 
@@ -32,10 +35,6 @@ def path_of_row(row: sqlite3.Row) -> str:
     return os.fsdecode(row["folder"].rstrip(_SEPARATOR) + _SEPARATOR + row["name"])
 
 
-def exam_code(exam: int) -> str:
-    return f"exam-{exam:04d}"
-
-
 def exam_id(code: str) -> int:
     return int(code.removeprefix("exam-"))
 
@@ -49,16 +48,19 @@ class Sighting:
     stamp: str | None
     owner: Owner
     records: list[Record]
+    worksheet: Worksheet | None = None
 
     @property
     def digest(self) -> str:
+        if self.worksheet:
+            return hashlib.sha256(ascii(self.worksheet.sizes_mm).encode()).hexdigest()
         return " ".join(record.digest or "" for record in self.records)
 
     @property
     def identities(self) -> tuple[bytes, bytes]:
         """What it is known by, and the name that version 1 would have known it by."""
         _, name = place_of(self.path)
-        instance_uid = self.records[0].header.instance_uid
+        instance_uid = (self.worksheet or self.records[0]).header.instance_uid
         return instance_uid.encode(errors="replace") if instance_uid else name, name
 
     @property
@@ -80,10 +82,10 @@ class Images:
         )
         return self._database.value(statement, *place_of(path), state, stamp)
 
-    def records(self, image: int) -> list[Record]:
-        """One for each panel, or none if another run has since replaced the image."""
-        rows = self._database.rows("SELECT id, exam, records FROM images WHERE id = ?", image)
-        return [Record.from_json(json.loads(line)) for row in rows for line in _lines(row)]
+    def row(self, image: int) -> sqlite3.Row | None:
+        """None if another run has since replaced the image."""
+        statement = "SELECT id, exam, records, worksheet FROM images WHERE id = ?"
+        return next(iter(self._database.rows(statement, image)), None)
 
     def pages(self) -> Iterator[list[tuple[str, str]]]:
         """Every record as a line of JSON, with its file's absolute path, a few hundred at a time."""
@@ -111,7 +113,17 @@ class Images:
             revision=revision,
             shows_ultrasound=sighting.shows_ultrasound,
             records="\n".join(map(_line_without_codes, sighting.records)),
+            worksheet=sighting.worksheet and json.dumps(asdict(sighting.worksheet)),
         )
+
+
+def records_in(row: sqlite3.Row) -> list[Record]:
+    """One for each panel."""
+    return [Record.from_json(json.loads(line)) for line in _lines(row)]
+
+
+def worksheet_in(row: sqlite3.Row) -> Worksheet | None:
+    return Worksheet.from_json(json.loads(row["worksheet"])) if row["worksheet"] else None
 
 
 def extended(line: str, members: str) -> str:
@@ -128,6 +140,6 @@ def _line_without_codes(record: Record) -> str:
 
 def _lines(row: sqlite3.Row) -> Iterator[str]:
     exam = exam_code(row["exam"])
-    for panel, line in enumerate(row["records"].split("\n")):
+    for panel, line in enumerate(row["records"].splitlines()):
         image = f"image-{row['id']:04d}-{panel + 1}" if panel else f"image-{row['id']:04d}"
         yield extended(line, f'"image_code": "{image}", "exam_code": "{exam}"')

@@ -7,6 +7,7 @@ RUN_FILE = "fetometry-run.json"
 RESULTS_CSV = "results.csv"
 RESULTS_JSONL = "results.jsonl"
 EXAMS_CSV = "exams.csv"
+INDEX = "index.html"
 MASKS = "masks"
 OVERLAYS = "overlays"
 MARGINALS = "marginals"
@@ -22,6 +23,7 @@ _OWN_NAMES = {
     RESULTS_CSV,
     RESULTS_JSONL,
     EXAMS_CSV,
+    INDEX,
     MASKS,
     OVERLAYS,
     MARGINALS,

@@ -10,17 +10,24 @@ MIGRATIONS = {
         "CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
         # The patient's ID and name are keyed hashes: empty where the files give none, and NULL
         # where version 1 kept none. `occasion` tells apart the visits that have no study UID.
+        # The rest is of its last report: what joins it to other visits, what went in, its row of
+        # exams.csv, and a hash that tells whether it is up to date.
         """CREATE TABLE exams (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             patient_id TEXT,
             patient_name TEXT,
             study_uid TEXT NOT NULL,
             occasion TEXT,
-            summary TEXT
+            link TEXT,
+            selection TEXT,
+            summary TEXT,
+            fingerprint TEXT
         )""",
+        "CREATE INDEX exams_by_link ON exams (link)",
         "CREATE INDEX exams_by_study ON exams (study_uid)",
         # `digest` and `identity` say what an image is; `folder` and `name`, where it was last seen.
         # `state` is that file's size and time, and `stamp` the options that it was measured with.
+        # A scanner's report is kept as an image too, with a `worksheet` and no records.
         """CREATE TABLE images (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             exam INTEGER NOT NULL REFERENCES exams,
@@ -32,7 +39,8 @@ MIGRATIONS = {
             stamp TEXT,
             revision INTEGER NOT NULL,
             shows_ultrasound INTEGER NOT NULL,
-            records TEXT NOT NULL
+            records TEXT NOT NULL,
+            worksheet TEXT
         )""",
         "CREATE INDEX images_by_content ON images (digest, identity, revision)",
         "CREATE INDEX images_by_place ON images (folder, name)",

@@ -20,6 +20,7 @@ from fetometry.store.layout import DATABASE, RUN_FILE
 from fetometry.store.outputs import Outputs
 from fetometry.store.version_1 import migrate_files
 from fetometry.store.version_1_decisions import import_decisions
+from fetometry.store.visits import Visits
 
 RUN_FILE_VERSION = 1
 _LIBRARIES = "numpy", "opencv-python-headless", "onnxruntime", "pillow", "pydicom"
@@ -34,6 +35,7 @@ class Store:
         self.database = Database(folder / DATABASE)
         self.images = Images(self.database)
         self.decisions = Decisions(self.database)
+        self.visits = Visits(self.database, self.decisions)
         self.outputs = Outputs(self.database, folder)
         try:
             # One transaction, so that a run that is killed here leaves all of it to the next.

@@ -53,6 +53,7 @@ _SENTENCES = {
     "megapixels": Reason.TOO_LARGE,
     "crashed the program": Reason.CRASHED,
 }
+_RENAMED = {"edd": "edd_by_this_scans_size"}
 _NUMERIC_COLUMN = re.compile(r"images|dicom_files|.*_(mm|days|g|centile|z)")
 # What a damaged line can raise as it is parsed.
 MALFORMED = ValueError, LookupError, TypeError, AttributeError, RecursionError
@@ -159,7 +160,11 @@ def _import_exam_rows(database: Database, path: Path) -> None:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         for row in csv.DictReader(file):
             if code := re.fullmatch(r"exam-(\d{1,9})", row.get("exam_code") or ""):
-                summary = {column: _cell(column, text) for column, text in row.items() if column}
+                summary = {
+                    _RENAMED.get(column, column): _cell(column, text)
+                    for column, text in row.items()
+                    if column
+                }
                 statement = "UPDATE exams SET summary = ? WHERE id = ?"
                 database.rows(statement, json.dumps(summary), int(code[1]))
 

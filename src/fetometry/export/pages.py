@@ -1,0 +1,33 @@
+"""The templates of the self-contained pages. All that goes into them is escaped."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fetometry import __version__
+from fetometry.obstetrics.exam import Flag
+from fetometry.obstetrics.findings import centile_text
+from fetometry.obstetrics.ranges import weeks_and_days
+
+FLAG_TITLES = {
+    Flag.BELOW_3RD: "Under the 3rd centile",
+    Flag.SLOWING: "Growth slowing",
+    Flag.BELOW_10TH: "Under the 10th centile",
+    Flag.ABOVE_90TH: "Over the 90th centile",
+    Flag.CHECK_MEASUREMENT: "Check measurement",
+    Flag.MULTIPLE: "Twins or more",
+}
+
+
+@cache
+def templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("fetometry.export"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {"weeks": weeks_and_days, "centile": centile_text}
+    environment.globals |= {"version": __version__, "flag_titles": FLAG_TITLES}
+    return environment

@@ -1,0 +1,87 @@
+"""A measured structure with its calipers, as a report shows it."""
+
+import base64
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from fetometry.anatomy.calipers import Calipers, calipers_through
+from fetometry.biometry.record import Record
+from fetometry.export.overlay import INK
+from fetometry.geometry import resizing
+from fetometry.scans.blanking import blank_outside_field, blank_outside_structures
+from fetometry.scans.scan import Scan
+
+WIDTH = 600
+HEIGHT = 450
+# Room for the labels round a structure, in its diameters.
+CROP_MARGIN = 0.09
+LABEL_SIZE = 0.8
+JPEG_QUALITY = 85
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_SUBPIXEL_BITS = 4
+
+
+def structure_picture(scan: Scan, record: Record, *, whole_field: bool = False) -> np.ndarray:
+    """RGB, with square pixels: the record's structures alone, so that it can be passed round.
+
+    `whole_field` shows the rest of its panel's echoes too.
+    """
+    panel = scan.panels[record.panel]
+    calipers = list(record.calipers.values())
+    if whole_field:
+        shown = blank_outside_field(replace(scan, panels=(panel,)))
+        corners = np.reshape(panel.box, (2, 2)).astype(float)
+    else:
+        shown = blank_outside_structures(scan, panel, calipers)
+        outline = np.concatenate([each.outline() for each in calipers])
+        reach = CROP_MARGIN * max(each.diameter for each in calipers)
+        corners = np.array([outline.min(0) - reach, outline.max(0) + reach])
+    across, down = (corners[1] - corners[0]) * (1, record.aspect)
+    factors = min(WIDTH / across, HEIGHT / down) * np.array([1, record.aspect])
+    shift = np.array([WIDTH, HEIGHT]) / 2 - factors * corners.mean(0)
+    placement = resizing(*factors, *shift)
+    if factors.max() < 0.7:
+        shown = cv2.GaussianBlur(shown, (0, 0), 0.4 / factors.max())
+    grey = cv2.warpAffine(shown, placement[:2], (WIDTH, HEIGHT))
+    picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    placed = {
+        name: calipers_through(found.points).moved(placement)
+        for name, found in record.measurements.items()
+    }
+    for each in placed.values():
+        _draw(picture, each)
+    for name, each in placed.items():
+        _label(picture, name, each)
+    return picture
+
+
+def _draw(picture: np.ndarray, calipers: Calipers) -> None:
+    """A dark edge keeps the ink apart from bone when the page is printed in grey."""
+    fixed_point = np.round(calipers.outline(90) * 2**_SUBPIXEL_BITS).astype(np.int32)
+    for colour, weight in (((0, 0, 0), 3), (INK, 1)):
+        closed = calipers.IS_CLOSED
+        cv2.polylines(picture, [fixed_point], closed, colour, weight, cv2.LINE_AA, _SUBPIXEL_BITS)
+        for x, y in calipers.points.round().astype(int).tolist():
+            cv2.drawMarker(picture, (x, y), colour, cv2.MARKER_CROSS, 16, weight + 1)
+
+
+def _label(picture: np.ndarray, name: str, calipers: Calipers) -> None:
+    """On a black plate, just off the line that it names."""
+    (width, height), _ = cv2.getTextSize(name, _FONT, LABEL_SIZE, 2)
+    outline = calipers.outline(80)
+    top_right = (outline @ (1, -1)).argmax()
+    anchor = outline[top_right if calipers.IS_CLOSED else 20] + (8, -10)
+    x, y = np.clip(anchor, (4, height + 4), (WIDTH - width - 4, HEIGHT - 6)).astype(int).tolist()
+    cv2.rectangle(picture, (x - 4, y - height - 3), (x + width + 3, y + 5), (0, 0, 0), cv2.FILLED)
+    cv2.putText(picture, name, (x, y), _FONT, LABEL_SIZE, INK, 2, cv2.LINE_AA)
+
+
+def embedded(picture: np.ndarray) -> str:
+    """An RGB picture as a data URL."""
+    # Full colour resolution keeps thin lines sharp.
+    sampling = cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
+    settings = cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY, *sampling
+    _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), settings)
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()

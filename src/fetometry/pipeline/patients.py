@@ -1,0 +1,124 @@
+"""From a run's files to its exams, each among the other visits of its patient."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+
+from fetometry.biometry.record import Status
+from fetometry.errors import UsageError
+from fetometry.exam_keys import ExamKey
+from fetometry.obstetrics.dates import Supplied
+from fetometry.obstetrics.dates_table import DatedExam, DatesTable
+from fetometry.obstetrics.exam import Exam
+from fetometry.obstetrics.growth import ChartSet
+from fetometry.obstetrics.pregnancy import follow
+from fetometry.pipeline.archive import Outcome
+from fetometry.store.store import Store
+from fetometry.store.visits import Selection
+
+
+@dataclass
+class ExamFiles:
+    """The ids of a run's images in one exam. `key` is None where every file failed."""
+
+    images: list[int] = field(default_factory=list)
+    key: ExamKey | None = None
+    scan_date: str | None = None
+
+
+@dataclass(frozen=True)
+class StoredExam:
+    """`paths` are by image code, and None's is the scanner's report."""
+
+    exam: Exam
+    selection: Selection
+    paths: dict[str | None, Path]
+
+
+def group_exams(outcomes: Iterable[Outcome]) -> dict[int, ExamFiles]:
+    """By exam id. A file that failed joins no exam unless its folder is one."""
+    exams: dict[int, ExamFiles] = defaultdict(ExamFiles)
+    for outcome in outcomes:
+        if outcome.image is None or outcome.exam is None:
+            continue
+        files = exams[outcome.exam]
+        files.images.append(outcome.image)
+        source = outcome.worksheet or outcome.records[0]
+        if files.key is None and getattr(source, "status", None) != Status.FAILED:
+            header = source.header
+            files.key = ExamKey(header.study_uid, header.accession, outcome.input.path.parent)
+            files.scan_date = header.scan_date
+    return {exam: files for exam, files in exams.items() if files.key}
+
+
+def supplied_for(
+    store: Store, exams: dict[int, ExamFiles], typed: Supplied, table: DatesTable | None
+) -> list[Supplied]:
+    if len(exams) > 1 and typed != Supplied():
+        raise UsageError(
+            f"Dates and --crl-mm apply to one exam, and there are {len(exams)}; "
+            "name one, or use --dates FILE."
+        )
+    if table is None:
+        return [typed] * len(exams)
+    dated = [
+        DatedExam(
+            files.key, store.visits.patient_id(exam), _day(files.scan_date) or typed.scan_date
+        )
+        for exam, files in exams.items()
+        if files.key
+    ]
+    return [
+        replace(
+            each, scan_date=each.scan_date or typed.scan_date, crl_mm=each.crl_mm or typed.crl_mm
+        )
+        for each in table.for_exams(dated, store.pseudonyms.of_id)
+    ]
+
+
+def _day(iso_date: str | None) -> date | None:
+    return None if iso_date is None else date.fromisoformat(iso_date)
+
+
+class Patients:
+    """The exams of `selections`, with every other that has been reported for the same patients."""
+
+    def __init__(self, store: Store, selections: dict[int, Selection]) -> None:
+        self._store = store
+        self._selections = selections
+        by_link: dict[str, list[int]] = defaultdict(list)
+        with store.database.reading():
+            for exam, selection in selections.items():
+                by_link[store.visits.link(exam, selection.supplied)].append(exam)
+            self._groups = [
+                group
+                for link, exams in by_link.items()
+                for group in self._by_name(sorted({*exams, *store.visits.linked(link)}))
+                if not selections.keys().isdisjoint(group)
+            ]
+
+    def _by_name(self, exams: list[int]) -> list[list[int]]:
+        """One ID under two names may be two women. Files with no name join only where it is one."""
+        by_name = defaultdict(list)
+        for exam in exams:
+            by_name[self._store.visits.patient_name(exam)].append(exam)
+        return [exams] if len(by_name.keys() - {""}) < 2 else list(by_name.values())
+
+    @property
+    def exam_count(self) -> int:
+        return sum(map(len, self._groups))
+
+    def exams(self, chart_set: ChartSet) -> Iterator[StoredExam]:
+        """A patient at a time, so that only her records are in memory."""
+        visits = self._store.visits
+        for group in self._groups:
+            selections = {
+                exam: self._selections.get(exam) or visits.selection(exam) or Selection([])
+                for exam in group
+            }
+            loaded = {exam: visits.load(exam, selection) for exam, selection in selections.items()}
+            for exam in follow([visit for visit, _ in loaded.values()], chart_set):
+                number = exam.visit.number
+                yield StoredExam(exam, selections[number], loaded[number][1])
