@@ -1,137 +1,94 @@
 """The bundled network against the experts: `python -m benchmarks.accuracy [--split validation]`."""
 
 import argparse
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 import fetometry
+from benchmarks.accuracy_pictures import plot_agreement, save_for_a_look
+from benchmarks.cases import Case, measured_by, measured_by_command, scored
 from benchmarks.common import RUNS, mean_with_interval, print_table, share_with_interval
-from fetometry.biometry.record import Record
-from fetometry.export.overlay import overlay
+from fetometry.networks.network import bundled_network
 from fetometry.segmentation.scores import dice
 from training.calibrate import true_mask
 from training.data import Row, load_rows
 
 MEASURES = ("HC", "BPD", "OFD", "AC", "FL")
+SPINE = "spine"
+WRONG_VIEWS: dict[str, Callable[[Row], bool]] = {
+    "Views through the perineum in labour": lambda row: row.kind == "labour",
+    "Spines": lambda row: SPINE in row.plane.casefold(),
+    "Other fetal views": lambda row: (
+        row.kind in ("other-fetal", "thorax") and SPINE not in row.plane.casefold()
+    ),
+    "Trans-cerebellar heads": lambda row: row.plane == "Trans-cerebellum",
+    "Heads on other wrong planes": lambda row: row.is_off_plane and row.plane == "Other",
+    "Breast, nerve and muscle": lambda row: row.kind == "non-fetal",
+}
+GOOD_PLANES: dict[str, Callable[[Row], bool]] = {
+    "Good planes, `africa`": lambda row: row.kind == "africa",
+    "Good heads, `barcelona`": lambda row: row.kind == "head" and row.source == "barcelona",
+    "Heads, `hc18`": lambda row: row.kind == "hc18",
+    "Abdomens, `barcelona`": lambda row: row.kind == "abdomen" and row.source == "barcelona",
+    "Femurs, `barcelona`": lambda row: row.kind == "femur" and row.source == "barcelona",
+}
 
 
-@dataclass(frozen=True)
-class Case:
-    """Measured in pixels, except on HC18, whose scale is exact."""
-
-    row: Row
-    record: Record
-
-    def reference(self, name: str) -> float:
-        return self.row.references_px[name] * (
-            self.row.mm_per_px if self.row.source == "hc18" else 1
-        )
-
-    def error(self, name: str) -> float:
-        return self.record.measurements[name].value - self.reference(name)
-
-    def percent(self, name: str) -> float:
-        return 100 * self.error(name) / self.reference(name)
-
-    def covered(self, name: str) -> bool:
-        found = self.record.measurements[name]
-        return found.low <= self.reference(name) <= found.high
+def measured_shares(cases: list[Case]) -> dict[str, str]:
+    """A good plane counts only if it was measured as what it is."""
+    shares = {
+        title: [case.is_measured for case in cases if is_of_kind(case.row)]
+        for title, is_of_kind in WRONG_VIEWS.items()
+    }
+    for title, is_of_kind in GOOD_PLANES.items():
+        group = [case for case in cases if is_of_kind(case.row)]
+        shares[title] = [case.is_measured and not case.is_wrongly_measured for case in group]
+    mistaken = [case.is_wrongly_measured for case in cases if case.row.kind == "africa"]
+    shares["Good planes, `africa`, measured as another"] = mistaken
+    return {title: share_with_interval(hits) for title, hits in shares.items()}
 
 
-def scored(cases: list[Case], name: str, *, any_convention: bool = False) -> list[Case]:
-    return [
-        case
-        for case in cases
-        if name in case.record.measurements
-        and name in case.row.references_px
-        and (any_convention or case.row.follows_convention)
-    ]
-
-
-def headline(cases: list[Case], dices: dict[str, np.ndarray]) -> list[tuple[str, str]]:
-    def share(chosen: Callable[[Row], bool], hit: Callable[[Case], bool]) -> str:
-        return share_with_interval([hit(case) for case in cases if chosen(case.row)])
-
-    def right_view(case: Case) -> bool:
-        return case.record.view == case.row.view
-
-    def declined(case: Case) -> bool:
-        return not case.record.measurements
-
+def errors(cases: list[Case]) -> dict[str, str]:
     def percent(name: str) -> str:
-        return mean_with_interval(
-            [abs(case.percent(name)) for case in scored(cases, name)], unit="%"
-        )
+        return mean_with_interval([abs(c.percent(name)) for c in scored(cases, name)], unit="%")
 
-    everything = [
-        (case, name) for name in MEASURES for case in scored(cases, name, any_convention=True)
-    ]
-    return [
-        (
-            "HC, mean absolute error, `hc18`",
-            mean_with_interval([abs(c.error("HC")) for c in scored(cases, "HC")], unit=" mm"),
-        ),
-        ("Head outline, Dice, `hc18`", mean_with_interval(dices["head"][:, 0], 4)),
-        ("AC, mean absolute error", percent("AC")),
-        ("FL, mean absolute error", percent("FL")),
-        ("Fetus outline, Dice (model-labelled)", mean_with_interval(dices["sagittal"][:, 0], 4)),
-        (
-            "View right, `barcelona` and `shenzhen`",
-            share(lambda row: row.source in ("barcelona", "shenzhen"), right_view),
-        ),
-        ("View right, `africa`", share(lambda row: row.source == "africa", right_view)),
-        (
-            "`other` views given a measurement",
-            share(lambda row: row.view == "other", lambda case: not declined(case)),
-        ),
-        ("`hc18` heads declined", share(lambda row: row.source == "hc18", declined)),
-        (
-            "Labelled abdomens and femurs declined",
-            share(lambda row: row.view != "head" and row.calipers is not None, declined),
-        ),
-        (
-            "Standard `africa` views declined",
-            share(lambda row: row.source == "africa" and row.view != "other", declined),
-        ),
-        (
-            "Trans-cerebellar heads declined",
-            share(lambda row: row.plane == "Trans-cerebellum", declined),
-        ),
-        (
-            "Other Barcelona biometry heads declined",
-            share(lambda row: row.plane in ("Trans-thalamic", "Trans-ventricular"), declined),
-        ),
-        (
-            "Largest accepted error",
-            max((abs(c.percent(n)), f"{abs(c.percent(n)):.1f}% ({n})") for c, n in everything)[1],
-        ),
-        (
-            "References inside the 95% interval",
-            share_with_interval([c.covered(n) for c, n in everything if c.row.follows_convention]),
-        ),
-    ]
+    head_errors = [abs(case.error_mm("HC")) for case in scored(cases, "HC")]
+    size, name = max((abs(c.percent(name)), name) for c in cases for name in c.scored_measures)
+    return {
+        "HC, `hc18`": mean_with_interval(head_errors, unit=" mm"),
+        "AC": percent("AC"),
+        "FL": percent("FL"),
+        "Largest accepted error": f"{size:.1f}% ({name})",
+    }
+
+
+def coverage(cases: list[Case]) -> dict[str, str]:
+    """Each image counts once, by its HC, AC or FL."""
+    hits = defaultdict(list)
+    for case in cases:
+        for name in case.scored_measures[:1]:
+            hits[f"{name}, `{case.row.source}`"].append(case.covered(name))
+    groups = dict(sorted(hits.items()))
+    groups["All"] = [hit for group in hits.values() for hit in group]
+    return {title: share_with_interval(group) for title, group in groups.items()}
 
 
 def by_measure(cases: list[Case]) -> list[list[object]]:
     rows = []
     for name in MEASURES:
         group = scored(cases, name)
-        widths = [
-            100 * (c.record.measurements[name].high / c.record.measurements[name].value - 1)
-            for c in group
-        ]
-        errors = [case.percent(name) for case in group]
-        in_mm = [abs(case.error(name)) for case in group if case.row.source == "hc18"]
+        widths = [100 * case.record.measurements[name].relative_half_width for case in group]
+        percents = [case.percent(name) for case in group]
+        in_mm = [abs(case.error_mm(name)) for case in group if case.row.source == "hc18"]
         rows.append(
             [
                 name,
                 mean_with_interval(in_mm),
-                mean_with_interval(np.abs(errors)),
-                f"{np.mean(errors):+.2f}",
+                mean_with_interval(np.abs(percents)),
+                f"{np.mean(percents):+.2f}",
                 share_with_interval([case.covered(name) for case in group]),
                 f"{np.median(widths):.1f}",
             ]
@@ -140,120 +97,64 @@ def by_measure(cases: list[Case]) -> list[list[object]]:
 
 
 def by_group(cases: list[Case]) -> list[list[object]]:
-    groups: dict[tuple[str, str], list[float]] = {}
+    groups = defaultdict(list)
     for name in ("HC", "AC", "FL"):
-        chosen = scored(cases, name, any_convention=True)
-        middle = np.median([case.reference(name) for case in chosen] or [0])
-        for case in chosen:
-            labels = [f"{case.row.source} {case.row.scanner}".strip()]
+        for case in scored(cases, name, any_convention=True):
+            label = f"{case.row.source} {case.row.scanner}".strip()
             if case.row.source == "hc18":
-                size = case.reference(name)
-                labels.append(
-                    "hc18, "
-                    + ("under 100" if size < 100 else "100 to 250" if size < 250 else "over 250")
-                    + " mm"
-                )
-            elif name != "HC":
-                labels.append(
-                    ("smaller" if case.reference(name) < middle else "larger") + " half, in pixels"
-                )
-            for label in labels:
-                groups.setdefault((name, label), []).append(case.percent(name))
+                size = case.row.circumference_px * case.row.mm_per_px
+                band = "under 100" if size < 100 else "100 to 250" if size < 250 else "over 250"
+                label = f"hc18, {band} mm"
+            groups[name, label].append(case.percent(name))
     return [
-        [*key, len(errors), mean_with_interval(np.abs(errors)), f"{np.mean(errors):+.2f}"]
-        for key, errors in sorted(groups.items())
+        [*key, len(percents), mean_with_interval(np.abs(percents)), f"{np.mean(percents):+.2f}"]
+        for key, percents in sorted(groups.items())
     ]
 
 
-def outline_scores(rows: list[Row]) -> dict[str, np.ndarray]:
-    """For each view, each scan's Dice by default, without the CRF and with it."""
-    scores: dict[str, list[list[float]]] = {}
+def outline_scores(rows: list[Row]) -> list[list[str]]:
+    """For each view, the Dice without the CRF and with it."""
+    scores = defaultdict(list)
     for row in rows:
-        if row.follows_convention and (row.mask or row.calipers is not None):
+        if row.follows_convention and row.is_labelled:
             result = fetometry.segment(row.image)
             truth = true_mask(row, result.shape)
-            variants = result, result.with_crf(False), result.with_crf(True)
-            scores.setdefault(row.view, []).append(
-                [dice(variant.mask, truth) for variant in variants]
-            )
-    return {view: np.array(values) for view, values in scores.items()}
-
-
-def plot_agreement(cases: list[Case], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure((15, 3.2), layout="constrained")
-    for axes, name in zip(figure.subplots(1, len(MEASURES)), MEASURES, strict=True):
-        group = scored(cases, name)
-        errors = np.array([case.percent(name) for case in group])
-        axes.scatter([case.reference(name) + case.error(name) / 2 for case in group], errors, s=10)
-        for spread, style in ((0, "-"), (-1.96, "--"), (1.96, "--")):
-            axes.axhline(errors.mean() + spread * errors.std(ddof=1), color="grey", linestyle=style)
-        axes.set(
-            title=name,
-            xlabel=f"Mean of both, {group[0].record.measurements[name].unit}",
-            ylabel="fetometry less expert, %",
-        )
-    figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
-
-
-def save_worst(cases: list[Case], path: Path) -> None:
-    """For a look by eye, with the expert's calipers in green. These are real scans: keep it out of git."""
-    ranked = [
-        (abs(c.percent(name)), i)
-        for name in ("HC", "AC", "FL")
-        for i, c in enumerate(cases)
-        if scored([c], name)
+            scores[row.view].append([dice(result.with_crf(on).mask, truth) for on in (False, True)])
+    return [
+        [view, *(mean_with_interval(column, 4) for column in np.transpose(pairs))]
+        for view, pairs in scores.items()
     ]
-    tiles = []
-    for _, index in sorted(ranked, reverse=True)[:12]:
-        case = cases[index]
-        picture = np.array(
-            overlay(fetometry.read(case.row.image), records=[case.record]).convert("RGB")
-        )
-        for x, y in case.row.calipers.round().astype(int).tolist():
-            cv2.circle(picture, (x, y), 5, (0, 255, 0), -1)
-        tiles.append(cv2.resize(picture[..., ::-1], (480, 330), interpolation=cv2.INTER_AREA))
-    cv2.imwrite(str(path), np.vstack([np.hstack(tiles[start : start + 4]) for start in (0, 4, 8)]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", choices=("test", "validation"), default="test")
-    rows = load_rows(parser.parse_args().split)
-    cases = [
-        Case(
-            row,
-            fetometry.measure(row.image, mm_per_px=row.mm_per_px if row.source == "hc18" else None)[
-                0
-            ],
-        )
-        for row in rows
-    ]
-    dices = outline_scores(rows)
-    print_table("Headline", ["", "Result (95% confidence interval)"], headline(cases, dices))
-    header = [
-        "Measure",
-        "Mean absolute error, mm",
-        "The same, %",
-        "Bias, %",
-        "Inside the interval",
-        "Median half-width, %",
-    ]
+    parser.add_argument("--beside", type=Path, help="another release's fetometry command")
+    arguments = parser.parse_args()
+    rows = load_rows(arguments.split)
+    cases = measured_by(bundled_network(), rows)
+    systems = {"This network": cases}
+    if arguments.beside:
+        systems["The other release"] = measured_by_command(arguments.beside, rows)
+    tables = {
+        "Given a measurement": measured_shares,
+        "Mean absolute error": errors,
+        "Experts' values inside the 95% interval": coverage,
+    }
+    for title, table in tables.items():
+        columns = [table(each) for each in systems.values()]
+        lines = [[name, *(column.get(name, "") for column in columns)] for name in columns[0]]
+        print_table(title, [title, *systems], lines)
+    header = ["Measure", "Mean absolute error, mm", "The same, %", "Bias, %"]
+    header += ["Inside the interval", "Median half-width, %"]
     print_table("By measure", header, by_measure(cases))
-    print_table(
-        "By source, scanner and size",
-        ["Measure", "Group", "Scans", "Mean absolute error, %", "Bias, %"],
-        by_group(cases),
-    )
-    gains = [
-        [view, *(f"{score:.4f}" for score in scores.mean(0)[1:])] for view, scores in dices.items()
-    ]
-    print_table("What the CRF adds", ["View", "Dice without", "Dice with"], gains)
+    header = ["Measure", "Group", "Scans", "Mean absolute error, %", "Bias, %"]
+    print_table("By source, scanner and size", header, by_group(cases))
+    print_table("Outlines", ["View", "Dice", "With the CRF"], outline_scores(rows))
     RUNS.mkdir(parents=True, exist_ok=True)
-    plot_agreement(cases, RUNS / "bland-altman.svg")
-    save_worst(cases, RUNS / "worst.png")
-    print(f"\nPlots are in {RUNS}.")
+    plot_agreement(cases, MEASURES, RUNS / "bland-altman.svg")
+    save_for_a_look(cases, RUNS)
+    print(f"\nPictures are in {RUNS}.")
 
 
 if __name__ == "__main__":

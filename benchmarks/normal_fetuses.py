@@ -6,7 +6,6 @@ from typing import get_args
 
 import numpy as np
 
-from benchmarks.common import print_table
 from fetometry.anatomy.calipers import Ellipse, Line
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.measurements import measurements_from
@@ -25,6 +24,7 @@ CORRELATION = 0.5
 # Assumed: the humerus starts as long as the femur, and ends an eighth shorter.
 HUMERUS_SHARE_BY_DAY = (14 * 7, 40 * 7), (1.0, 0.875)
 MM_PER_PX = 0.2
+FIRST_CENTILE_Z = -2.326
 
 
 def record_of(name: str, size_mm: float) -> Record:
@@ -65,6 +65,9 @@ def sweep(drawn_from: ChartSet, fetuses: int) -> Counter[str]:
             counts["small and flagged"] += Flag.BELOW_3RD in dated.flags
             advice = dated.redating or "The fetus may be"
             counts["told only to re-date"] += not advice.startswith("The fetus may be")
+        if chart_set == drawn_from and z_scores[COMPARED.index("AC")] < FIRST_CENTILE_Z:
+            counts["true AC under the 1st centile"] += 1
+            counts["of those, flagged small"] += Flag.BELOW_10TH in dated.flags
         humerus = sizes["FL"] * float(np.interp(age, *HUMERUS_SHARE_BY_DAY))
         mistaken = exam_of(sizes | {"FL": humerus}, dates, chart_set)
         counts["humerus caught"] += Flag.CHECK_MEASUREMENT in mistaken.flags
@@ -73,9 +76,11 @@ def sweep(drawn_from: ChartSet, fetuses: int) -> Counter[str]:
 
 
 if __name__ == "__main__":
+    from benchmarks.common import print_table  # The tests import this module without psutil.
+
     by_charts = {charts: sweep(charts, FETUSES) for charts in get_args(ChartSet)}
     rows = [
         [name, *(f"{counts[name]:,}" for counts in by_charts.values())]
         for name in by_charts["intergrowth"]
     ]
-    print_table([f"Of {FETUSES:,} drawn from", *by_charts], rows)
+    print_table(f"{FETUSES:,} fetuses from each set of charts", ["", *by_charts], rows)

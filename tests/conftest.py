@@ -4,10 +4,18 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import fetometry
 from fetometry.store.store import Store
 from tests.helpers import save, simulated
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-gpu",
+]
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -39,6 +47,13 @@ def program():
 def learned_model():
     scans = [simulated("sagittal", seed) for seed in (0, 1)]
     return fetometry.train([scan.pixels for scan in scans], [scan.mask for scan in scans])
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    path = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture

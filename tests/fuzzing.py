@@ -169,7 +169,9 @@ def structured_report(rng, path):
         tag = rng.choice(list(holder.keys()))
         holder[tag] = DataElement(tag, *rng.choice(odd_values))
     is_own(report)
-    worksheet_in(report)
+    sheet = worksheet_in(report)
+    if sheet is None or sheet.problem:
+        raise fetometry.FetometryError("not understood")
 
 
 def labels(rng, path):

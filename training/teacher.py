@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import timm
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -28,6 +27,8 @@ def cached_features(
 
 @torch.no_grad()
 def _patch_tokens(images: list[np.ndarray], patches: int) -> list[Tensor]:
+    import timm  # A run that resumes, and the recipe's test, do without it.
+
     teacher = timm.create_model(
         "vit_small_patch14_dinov2.lvd142m", pretrained=True, dynamic_img_size=True
     )

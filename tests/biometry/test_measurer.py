@@ -1,5 +1,3 @@
-import csv
-
 import cv2
 import numpy as np
 import pytest
@@ -7,6 +5,7 @@ import pytest
 import fetometry
 from fetometry.segmentation.scores import dice
 from tests.helpers import simulated, true_value
+from training.data import load_rows
 
 HEAD = simulated("head")
 
@@ -140,18 +139,30 @@ def test_a_trained_model_is_measured_with_no_interval(view, name, tolerance):
         measured(unseen.pixels, model=model)
 
 
-# The one miss of the 15% limit, which the model card describes. No other may join it.
+# The one miss of the 15% limit, which the model card describes.
 KNOWN_MISS = "test/abdomen/images/barcelona_Patient00168_Plane2_2_of_2.jpg"
 
 
-def test_accepted_real_measurements_are_within_15_percent(data):
-    with (data / "scans/index.csv").open(newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row["split"] == "test" and row["d1_px"]]
-    errors = {
-        row["image"]: abs(found.value / float(row["circumference_px"] or row["d1_px"]) - 1)
-        for row in rows
-        for found in list(measured(data / "scans" / row["image"]).measurements.values())[:1]
-    }
-    assert len(errors) > 0.93 * len(rows)
-    assert {image for image, error in errors.items() if error > 0.15} <= {KNOWN_MISS}
-    assert np.mean(list(errors.values())) < 0.025
+@pytest.fixture(scope="module")
+def real_errors(data):
+    """By test image with calipers on a biometry plane: its relative error, or None if declined."""
+    errors = {}
+    for row in load_rows("test"):
+        if row.calipers is not None and not row.is_off_plane:
+            name, reference = next(iter(row.references_px.items()))
+            found = measured(row.image).measurements.get(name)
+            image = row.image.relative_to(data / "scans").as_posix()
+            errors[image] = found and abs(found.value / reference - 1)
+    return errors
+
+
+def test_accepted_real_measurements_are_within_15_percent(real_errors):
+    accepted = {image: error for image, error in real_errors.items() if error is not None}
+    assert len(accepted) > 0.93 * len(real_errors)
+    assert {image for image, error in accepted.items() if error > 0.15} <= {KNOWN_MISS}
+    assert np.mean(list(accepted.values())) < 0.025
+
+
+@pytest.mark.xfail(strict=True, reason="the expert's ellipse takes in a shadowed side")
+def test_the_known_miss_is_declined_or_within_15_percent(real_errors):
+    assert (real_errors[KNOWN_MISS] or 0) <= 0.15

@@ -2,16 +2,8 @@ import subprocess
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.helpers import COMMAND
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-    "--disable-gpu",
-]
 
 
 @pytest.fixture
@@ -27,13 +19,6 @@ def serve():
             return server, server.stdout.readline().strip()
 
         yield start
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    path = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture

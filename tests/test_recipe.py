@@ -1,0 +1,56 @@
+"""The measuring network's recipe, for a few steps on simulated scans."""
+
+import numpy as np
+import pytest
+
+from fetometry.networks.looks import Looks
+from fetometry.networks.network import Network
+from fetometry.networks.recognition import recognise
+from tests.helpers import save, simulated
+from training.data import Row
+
+torch = pytest.importorskip("torch", reason="needs the training extra")
+pytest.importorskip("onnx", reason="needs the training extra")
+# PyTorch's exporter and ONNX Runtime's quantiser warn of their own plans.
+pytestmark = pytest.mark.filterwarnings("ignore")
+PLANES = {"head": "Trans-thalamic", "other": "Other"}
+
+
+def simulated_row(folder, view):
+    scan = simulated(view)
+    return Row(
+        image=save(folder / f"{view}.png", scan.pixels),
+        mask=save(folder / f"{view}-mask.png", scan.mask) if view == "sagittal" else None,
+        classes=None,
+        view=view,
+        plane=PLANES.get(view, view),
+        source="simulated",
+        scanner="",
+        group="simulated",
+        mm_per_px=scan.mm_per_px,
+        circumference_px=None,
+        calipers=scan.calipers,
+    )
+
+
+def test_a_few_steps_give_weights_that_the_product_loads(tmp_path, monkeypatch):
+    from training import calibrate, mixture, recipe, shipping, supervise
+    from training.network import TEACHER_CHANNELS
+
+    monkeypatch.setattr(supervise, "BATCH", 8)
+    monkeypatch.setattr(mixture, "SIMULATED_SCANS", 5)
+    monkeypatch.setattr(mixture, "SMALL_SECTION_PX", 1000)
+    # An untrained network outlines nothing for a CRF to learn from.
+    monkeypatch.setattr(calibrate, "crf_weights", lambda *_: {"h": {}, "helps": []})
+    rows = [simulated_row(tmp_path, view) for view in (*PLANES, "abdomen", "femur", "sagittal")]
+    features = {row.image: torch.ones(TEACHER_CHANNELS, 4, 6) for row in rows}
+    encoder = save(tmp_path / "weights/earlier/encoder.png", np.eye(2, dtype=np.uint8))
+
+    model = recipe.train_network(rows, features, tmp_path, effort=3 / recipe.FINAL_STEPS)
+    network = Network.load(shipping.ship(model, rows, rows, tmp_path / "weights"))
+
+    assert torch.load(tmp_path / "final.pt")["step"] == 3
+    assert network.limits == shipping.LIMITS
+    chances = recognise(Looks(network, simulated("head").pixels)).chances
+    assert sum(chances.values()) == pytest.approx(1)
+    assert encoder.exists()
