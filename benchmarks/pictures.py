@@ -8,10 +8,11 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+import fetometry
 from benchmarks.common import COMMAND
 from benchmarks.page import BROWSER_FLAGS
 from fetometry.export.pictures import save_png
-from fetometry.pipeline.demo import run_demo
+from fetometry.pipeline.demo import CLINIC, run_demo
 from fetometry.scans.simulate import simulate
 
 DOCS = Path("docs")
@@ -45,9 +46,21 @@ def review_page(folder: Path) -> None:
             server.terminate()
 
 
+def audit_page(folder: Path) -> None:
+    fetometry.audit(folder / CLINIC, folder / "audited")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=BROWSER_FLAGS
+        )
+        page = browser.new_page(viewport={"width": 1140, "height": 1010})
+        page.goto((folder / "audited/audit.html").as_uri())
+        page.screenshot(path=DOCS / "audit.png")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         review_page(Path(temporary))
         run_demo(Path(temporary))
+        audit_page(Path(temporary))
         sheet = Image.open(Path(temporary) / "sheet.png").reduce(2)
         sheet.save(DOCS / "sheet.png", optimize=True)

@@ -79,3 +79,10 @@ def labelled(tmp_path):
         save(tmp_path / "images" / f"{seed}.png", simulated("sagittal", seed).pixels)
         save(tmp_path / "masks" / f"{seed}.png", simulated("sagittal", seed).mask)
     return tmp_path / "images", tmp_path / "masks"
+
+
+@pytest.fixture(scope="session")
+def demo_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo") / "fetometry-demo"
+    fetometry.demo(folder)
+    return folder

@@ -12,6 +12,7 @@ import time
 import traceback
 import warnings
 import zipfile
+from dataclasses import replace
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -23,6 +24,8 @@ from pydicom import DataElement
 
 import fetometry
 from fetometry.anatomy.catalogue import Code
+from fetometry.auditing.reference_table import ReferenceTable
+from fetometry.biometry.site import Adjustment, Site, load_site
 from fetometry.exam_keys import ExamKey
 from fetometry.obstetrics.dates import parse_date
 from fetometry.obstetrics.dates_table import DatedExam, DatesTable
@@ -31,7 +34,7 @@ from fetometry.scans.scale_table import ScaleTable
 from fetometry.scans.simulated_dicom import content as report_item
 from fetometry.scans.simulated_dicom import scanner_report
 from fetometry.scans.structured_reports import is_own, worksheet_in
-from tests.helpers import dicom, region
+from tests.helpers import dicom, record_of, region
 
 MEMORY_CAP_BYTES = 2 * 10**9
 HANG_S = 10
@@ -48,6 +51,7 @@ DATES = b"""study_uid;accession;folder;lmp;edd;scan date;patient_id;crl_mm;pregn
 ;A7;;;8 Oct 2026;
 ;;a/b;13.01.2026;;20260501
 """
+REFERENCES = b'file,accession,hc_mm,FL (mm),operator\na.png,,175.2,,X\n,A7,"170,5",32 mm,\n'
 ODD_VALUES = [
     ("US", 0),
     ("UL", 2**32 - 1),
@@ -111,6 +115,18 @@ def dates_table(rng, path):
     keys = ("1.2", None, Path("/x")), ("1.3", "A7", Path("/y")), (None, None, Path("/a/b"))
     exams = [DatedExam(ExamKey(*key), "P1", date(2026, 5, 1)) for key in keys]
     DatesTable(path).for_exams(exams, str)
+
+
+def reference_table(rng, path):
+    write_table(rng, path, REFERENCES)
+    exams = [ExamKey("1.2", "A7", Path("/x"))]
+    ReferenceTable(path).match(exams, [Path("/in/a.png"), Path("/in/b/c.jpg")])
+
+
+def site_file(rng, path):
+    site = Site("abc", {"HC": Adjustment(-2.5, 1.2)})
+    path.write_bytes(mutated(rng, site.to_bytes()) if rng.random() < 0.9 else site.to_bytes())
+    assert load_site(path, "abc").apply(replace(record_of("HC", 175), network="abc")).to_json()
 
 
 def date_text(rng, path):
@@ -214,6 +230,8 @@ def models(rng, path):
 TARGETS = [
     scale_table,
     dates_table,
+    reference_table,
+    site_file,
     date_text,
     regions_and_header,
     dicom_bytes,

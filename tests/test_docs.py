@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -18,9 +19,9 @@ def blocks(page, language):
 
 
 @pytest.fixture(scope="module")
-def after_demo(tmp_path_factory):
+def after_demo(tmp_path_factory, demo_folder):
     folder = tmp_path_factory.mktemp("docs")
-    cli("demo", cwd=folder)
+    shutil.copytree(demo_folder, folder / "fetometry-demo")
     return folder
 
 

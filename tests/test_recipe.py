@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from fetometry.anatomy.calipers import calipers_through
 from fetometry.networks.looks import Looks
 from fetometry.networks.network import Network
 from fetometry.networks.recognition import recognise
@@ -20,7 +21,7 @@ def simulated_row(folder, view):
     scan = simulated(view)
     return Row(
         image=save(folder / f"{view}.png", scan.pixels),
-        mask=save(folder / f"{view}-mask.png", scan.mask) if view == "sagittal" else None,
+        mask=save(folder / f"{view}-mask.png", scan.mask) if view != "other" else None,
         classes=None,
         view=view,
         plane=PLANES.get(view, view),
@@ -28,7 +29,7 @@ def simulated_row(folder, view):
         scanner="",
         group="simulated",
         mm_per_px=scan.mm_per_px,
-        circumference_px=None,
+        circumference_px=None if scan.calipers is None else calipers_through(scan.calipers).length,
         calipers=scan.calipers,
     )
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from fetometry.errors import FetometryError as FetometryError
 
 if TYPE_CHECKING:
+    from fetometry.api.audit_call import audit as audit
     from fetometry.api.biometry_calls import as_rows as as_rows
     from fetometry.api.biometry_calls import measure as measure
     from fetometry.api.biometry_calls import measure_each as measure_each
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0.dev0"
 _CALLS = {
+    "api.audit_call": ("audit",),
     "api.biometry_calls": ("as_rows", "measure", "measure_each", "open_review", "report"),
     "api.mask_calls": ("demo", "evaluate", "segment", "segment_files", "sheet", "train"),
     "scans.reader": ("read", "read_frames"),

@@ -59,9 +59,14 @@ def millimetres(cell: str) -> float:
 
 
 def read_table(
-    path: Path, columns: dict[str, str], *, enough: Callable[[set[str]], bool], example: str
+    path: Path,
+    columns: dict[str, str],
+    *,
+    enough: Callable[[set[str]], bool],
+    example: str,
+    warn: bool = True,
 ) -> Iterator[TableRow]:
-    """Rows below the first line whose headings are `enough`. Other columns are named in the log.
+    """Rows below the first line whose headings are `enough`. With `warn`, other columns are logged.
 
     `columns` maps each column to a pattern for its heading, in lower-case letters and digits.
     """
@@ -85,7 +90,8 @@ def read_table(
                 f"{path} has such a table on both '{header.sheet.name}' and "
                 f"'{other.sheet.name}'; keep one sheet."
             )
-        _name_ignored_columns(path, header)
+        if warn:
+            _name_ignored_columns(path, header)
         yield from _rows(path, header)
     except csv.Error as error:
         raise UsageError(f"{path} is no CSV table ({error}); save it as CSV UTF-8.") from error

@@ -7,8 +7,10 @@ from typing import Any, cast, get_args
 
 from fetometry.anatomy.views import View
 from fetometry.biometry.measurer import Measurer
+from fetometry.biometry.site import NO_SITE, Site, load_site
 from fetometry.errors import UsageError
 from fetometry.files import PathLike, path_of
+from fetometry.networks.network import bundled_network
 from fetometry.obstetrics.growth import ChartSet
 from fetometry.pipeline.inputs import Inputs, find_inputs
 from fetometry.scans.reader import is_in_memory
@@ -51,6 +53,14 @@ def measurer_for(view: str | None, model: ModelSource | None) -> Measurer:
         raise UsageError(f"'{view}' is no view; use head, abdomen or femur.")
     name = "trained" if isinstance(model, Model) else str(model or "bundled")
     return Measurer(None if view is None else View(view), loaded(model), name)
+
+
+def site_in(path: PathLike | None, model: ModelSource | None = None) -> Site:
+    if path is None:
+        return NO_SITE
+    if model is not None:
+        raise UsageError("A site file fits the bundled network; give --site or --model, not both.")
+    return load_site(path_of(path), bundled_network().id)
 
 
 def chart_set_named(charts: str) -> ChartSet:

@@ -14,6 +14,7 @@ from fetometry.api.arguments import (
     loaded,
     measurer_for,
     run_options,
+    site_in,
 )
 from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record
@@ -41,6 +42,7 @@ def measure(
     scale_table: PathLike | None = None,
     output: PathLike | None = None,
     overlays: bool = True,
+    site: PathLike | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> list[Record]:
@@ -57,6 +59,7 @@ def measure(
     scale_table : A table that gives each plain image its scale.
     output : A results folder, to keep the records in and to resume from.
     overlays : With `output`, whether to save each image with its calipers.
+    site : A site file from `audit`, to adjust the values to that department's way of measuring.
     jobs : The number of worker processes; by default, one for each core.
     scheduler : The address of a Dask cluster to run on instead.
 
@@ -71,7 +74,8 @@ def measure(
     """
     is_one_file = is_path(source) and not holds_several(path_of(source))
     if (is_one_file or is_in_memory(source)) and output is None and scale_table is None:
-        return _measure_one(source, mm_per_px, measurer_for(view, model))  # type: ignore[arg-type]
+        found = _measure_one(source, mm_per_px, measurer_for(view, model))  # type: ignore[arg-type]
+        return list(map(site_in(site, model).apply, found))
     records = measure_each(
         source,  # type: ignore[arg-type]
         mm_per_px=mm_per_px,
@@ -80,6 +84,7 @@ def measure(
         scale_table=scale_table,
         output=output,
         overlays=overlays,
+        site=site,
         jobs=jobs,
         scheduler=scheduler,
     )
@@ -102,6 +107,7 @@ def measure_each(
     scale_table: PathLike | None = None,
     output: PathLike | None = None,
     overlays: bool = True,
+    site: PathLike | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     observer: Observer | None = None,
@@ -111,14 +117,17 @@ def measure_each(
     The parameters are those of `measure`. `observer` is told of the progress.
     """
     measurer = measurer_for(view, model)
+    fitted = site_in(site, model)
     workers = Workers(jobs, scheduler)
     found = inputs_in(inputs, mm_per_px, scale_table)
     with ExitStack() as stack:
         if output is None:
-            outcomes = measure_inputs(found, measurer, workers)
+            outcomes = measure_inputs(found, measurer, workers, fitted)
         else:
-            store = stack.enter_context(Store(path_of(output)))
-            options = run_options("measure", inputs, mm_per_px, scale_table, overlays=overlays)
+            store = stack.enter_context(Store(path_of(output), fitted))
+            options = run_options(
+                "measure", inputs, mm_per_px, scale_table, overlays=overlays, site=site
+            )
             outcomes = measure_into(
                 store, found, measurer, workers, overlays=overlays, options=options
             )
@@ -151,6 +160,7 @@ def report(
     charts: str = "intergrowth",
     dicom: bool = False,
     identify: bool = False,
+    site: PathLike | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     observer: Observer | None = None,
@@ -161,7 +171,7 @@ def report(
     ----------
     inputs : A file or folder, or a list of them.
     output : The results folder. What it holds already is not measured again.
-    mm_per_px, scale_table, jobs, scheduler : As for `measure`.
+    mm_per_px, scale_table, site, jobs, scheduler : As for `measure`.
     lmp, edd : For one exam, the first day of the last period or the settled due date.
     dates : A table of those for many exams, which can also link folders of plain images.
     scan_date : For one exam of plain images, the day of the scan.
@@ -187,9 +197,9 @@ def report(
     found = inputs_in(inputs, mm_per_px, scale_table)
     workers = Workers(jobs, scheduler)
     observer = observer or Observer()
-    choices = {"dates": dates, "charts": charts, "dicom": dicom, "identify": identify}
+    choices = {"dates": dates, "charts": charts, "dicom": dicom, "identify": identify, "site": site}
     options = run_options("report", inputs, mm_per_px, scale_table, **choices, **vars(typed))
-    with Store(path_of(output)) as store:
+    with Store(path_of(output), site_in(site)) as store:
         store.outputs.refuse_to_lose(EXAMS_CSV)
         outcomes = measure_into(store, found, Measurer(), workers, overlays=False, options=options)
         exams = group_exams(observed(outcomes, found, observer))
@@ -208,6 +218,8 @@ def open_review(
     mm_per_px: float | None = None,
     scale_table: PathLike | None = None,
     model: ModelSource | None = None,
+    site: PathLike | None = None,
+    only: PathLike | None = None,
     port: int = 0,
     browser: bool = True,
     on_link: Callable[[str], object] = print,
@@ -216,20 +228,25 @@ def open_review(
 
     Parameters
     ----------
-    inputs, output, mm_per_px, scale_table : As for `report`.
+    inputs, output, mm_per_px, scale_table, site : As for `report`.
+    only : A table whose `image_code` column names the images to show, such as an audit's
+        disagreements.csv.
     model : A model from `train`, for Teach to start from.
     port : 0 takes any free one.
     browser : Whether to open the page.
     on_link : It is given the page's secret link.
     """
     from fetometry.review.link import open_link
+    from fetometry.review.shortlist import narrow_to_table
 
     found = inputs_in(inputs, mm_per_px, scale_table)
     start_model = loaded(model)
-    with Store(path_of(output)) as store:
+    with Store(path_of(output), site_in(site)) as store:
+        if only is not None:
+            narrow_to_table(found, store, path_of(only))
         link = open_link(port)
         on_link(link.url)
         from fetometry.review.server import serve  # It loads while the browser does.
 
-        options = run_options("review", inputs, mm_per_px, scale_table)
+        options = run_options("review", inputs, mm_per_px, scale_table, site=site, only=only)
         serve(link, found, store, model=start_model, options=options, browser=browser)

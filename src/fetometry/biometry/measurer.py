@@ -72,6 +72,10 @@ class Measurer:
             scale=panel.scale,
             aspect=panel.aspect,
             header=scan.header,
+            echo_box=tuple(
+                int(edge + start)
+                for edge, start in zip(looks.content, 2 * panel.box[:2], strict=True)
+            ),
         )
         if scan.colour is not None and has_false_colours(panel.cut(scan.colour)):
             return replace(record, view=View.OTHER).declined(Reason.FALSE_COLOURS)

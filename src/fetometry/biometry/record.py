@@ -29,7 +29,8 @@ class Record:
     """`aspect` is a pixel's height over its width, and `digest` identifies the panel's pixels.
 
     `network` is the ID of the weights that judged it. A reviewer's decision sets `review`, and
-    moves the program's own values to `automatic`.
+    moves the program's own values to `automatic`. `site` is the ID of the site file that adjusted
+    the values, and `echo_box` the (left, top, right, bottom) of the echoes in the frame.
     """
 
     file: str | None = None
@@ -50,6 +51,8 @@ class Record:
     exam_code: str | None = None
     review: Verdict | None = None
     automatic: dict[str, Measurement] | None = None
+    site: str | None = None
+    echo_box: tuple[int, ...] | None = None
 
     @property
     def points(self) -> dict[str, Points]:
@@ -115,6 +118,7 @@ class Record:
             "header": Header(**stored["header"]),
             "measurements": _from_json(stored["measurements"]),
             "automatic": None if automatic is None else _from_json(automatic),
+            "echo_box": tuple(stored["echo_box"]) if stored.get("echo_box") else None,
         }
         return cls(**stored | typed)
 

@@ -1,4 +1,4 @@
-"""`measure`, `report` and `review`."""
+"""`measure`, `report`, `audit` and `review`."""
 
 import json
 import sys
@@ -35,6 +35,7 @@ from fetometry.cli.progress import Progress, make_way_for_a_result
 @click.option(
     "--overlays/--no-overlays", default=True, help="With -o, save each image with its calipers."
 )
+@options.site
 @options.workers
 def measure(format: str, **arguments: Any) -> None:
     """Measure HC, BPD and OFD, AC, or FL, or decline and say why."""
@@ -58,19 +59,15 @@ def measure(format: str, **arguments: Any) -> None:
 @options.scale
 @click.option("--lmp", metavar="DATE", help="First day of the last period, for one exam.")
 @click.option("--edd", metavar="DATE", help="The settled due date, for one exam.")
-@click.option(
-    "--dates",
-    type=options.PATH,
-    metavar="FILE",
-    help="A table of many exams' dates, and their links.",
-)
+@options.dates
 @click.option("--scan-date", metavar="DATE", help="The day of the scan, which plain images lack.")
 @click.option("--crl-mm", type=float, metavar="X", help="A crown-rump length from this exam.")
-@options.choice("--charts", "intergrowth", "hadlock", help="The growth charts.")
+@options.charts
 @click.option(
     "--dicom", is_flag=True, help="Also write a structured report and segmentation objects."
 )
 @click.option("--identify", is_flag=True, help="Say in each report whose it is.")
+@options.site
 @options.workers
 def report(output: Path, **arguments: Any) -> None:
     """Write each exam's biometry, age, weight and growth."""
@@ -88,6 +85,44 @@ def report(output: Path, **arguments: Any) -> None:
 @options.inputs
 @options.folder
 @options.scale
+@click.option(
+    "--reference",
+    type=options.PATH,
+    metavar="TABLE",
+    help="The department's sizes in mm, by file, accession number or study.",
+)
+@options.choice("--by", "operator", "scanner", "month", help="The groups to compare.")
+@options.dates
+@options.charts
+@click.option("--identify", is_flag=True, help="Name the operators, in place of their codes.")
+@options.workers
+def audit(output: Path, **arguments: Any) -> None:
+    """Compare a department's own measurements with fetometry's."""
+    from fetometry.auditing.audit import EVERYONE
+    from fetometry.export.audit_tables import audit_line
+    from fetometry.store.layout import AUDIT_PAGE
+
+    progress = Progress()
+    rows = fetometry.audit(**arguments, output=output, observer=progress)
+    make_way_for_a_result()
+    for row in rows:
+        if row["group"] == EVERYONE or row["flagged"] == "yes":
+            print(audit_line(row))
+    print(output / AUDIT_PAGE)
+    progress.finish("measured", "declined", "failed")
+
+
+@click.command()
+@options.inputs
+@options.folder
+@options.scale
+@options.site
+@click.option(
+    "--only",
+    type=options.PATH,
+    metavar="TABLE",
+    help="Show only the images in its image_code column, as in an audit's disagreements.csv.",
+)
 @click.option("--model", metavar="FILE", help="A model from 'train', for Teach to start from.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free one."

@@ -29,12 +29,24 @@ model = click.option(
     metavar="FILE",
     help="A model from 'train', or 'paper' for the bundled one of that kind.",
 )
+site = click.option(
+    "--site",
+    type=PATH,
+    metavar="FILE",
+    help="Adjust the values to a department's, by the site.json of its audit.",
+)
+dates = click.option(
+    "--dates", type=PATH, metavar="FILE", help="A table of many exams' dates, and their links."
+)
 
 
 def choice(name: str, *choices: str, help: str) -> Callable[[Command], Command]:
     """The first choice is the default."""
     kind = click.Choice(choices, case_sensitive=False)
     return click.option(name, type=kind, default=choices[0], show_default=True, help=help)
+
+
+charts = choice("--charts", "intergrowth", "hadlock", help="The growth charts.")
 
 
 def scale(command: Command) -> Command:

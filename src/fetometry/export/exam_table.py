@@ -53,6 +53,7 @@ def exam_row(exam: Exam, paths: dict[str | None, Path]) -> Row:
         "charts": ", ".join(dict.fromkeys(rank.chart.name for rank in exam.ranks.values())),
         "reviewed": " ".join(name for name, size in exam.sizes.items() if size.reviewed),
         "outliers": ", ".join(outliers),
+        "site": visit.site,
         "findings": " ".join(finding.sentence for finding in exam.findings),
         "redating": exam.redating,
         "reasons": " ".join(note.sentence for note in exam.notes),

@@ -45,6 +45,7 @@ def flattened(stored: dict[str, Any]) -> Row:
         "exam_code": stored["exam_code"],
         "reason_code": stored["reason_code"],
         "network": stored["network"],
+        "site": stored["site"],
     }
     for name, found in stored["measurements"].items():
         row[name] = found["value"]
@@ -106,6 +107,8 @@ def record_line(record: Record) -> str:
         parts.append(record.reason)
     if record.review:
         parts.append(f"(reviewed: {record.review})")
+    if record.site:
+        parts.append(f"(adjusted to {record.site})")
     if record.measurements and record.scale.reason:
         parts.append(f"(in pixels. {record.scale.reason})")
     return printable("  ".join(parts))

@@ -64,6 +64,11 @@ class Why(Worded):
         "report-not-understood",
         "Some of the scanner's own report is not used: {problem}.",
     )
+    SITE_ADJUSTED = (
+        "site-adjusted",
+        "Automatic values and intervals are adjusted to a department's own measuring ({site}), "
+        "so they differ a little from their calipers.",
+    )
     NO_SCAN_DATE = "no-scan-date", "The day of the scan is unknown, so there are no centiles."
     NO_DATES = (
         "no-dates",

@@ -39,6 +39,8 @@ def _note_what_is_lacking(exam: Exam, notes: Notes) -> None:
         notes.add(Why.FEMUR_IN_DOUBT)
     if any(size.origin == Origin.SCANNER for size in exam.sizes.values() if size.name != "CRL"):
         notes.add(Why.SONOGRAPHERS_SIZES)
+    if visit.site:
+        notes.add(Why.SITE_ADJUSTED, site=visit.site)
     unscaled = [each for each in visit.records if each.measurements and not each.scale.mm_per_px]
     if unscaled:
         notes.add(Why.UNSCALED_IMAGES, count=len(unscaled))

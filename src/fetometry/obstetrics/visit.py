@@ -65,6 +65,11 @@ class Visit:
         return "obstetric" in subjects or "other" not in subjects
 
     @property
+    def site(self) -> str | None:
+        """The ID of the site file that adjusted any of its values."""
+        return next((record.site for record in self.records if record.site), None)
+
+    @property
     def sonographer_mm(self) -> dict[str, float]:
         return self.worksheet.sizes_mm if self.worksheet else {}
 

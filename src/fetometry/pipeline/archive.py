@@ -14,6 +14,7 @@ from itertools import islice
 from fetometry import __version__
 from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record, Status
+from fetometry.biometry.site import NO_SITE, Site
 from fetometry.pipeline.file_job import FileJob, FileResult, FileTask
 from fetometry.pipeline.inputs import Input, Inputs
 from fetometry.pipeline.observer import Observer
@@ -41,7 +42,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Outcome:
-    """A file's `automatic` records, and the same after review. DICOM without an image has none.
+    """A file's `automatic` records, and those in force. DICOM without an image has none.
 
     A scanner's report has a `worksheet`. `image` and `exam` are its ids in the store, and `reused`
     says that it was there already.
@@ -76,13 +77,15 @@ def observed(
 
 
 def measure_inputs(
-    inputs: Inputs, measurer: Measurer, workers: Workers
+    inputs: Inputs, measurer: Measurer, workers: Workers, site: Site = NO_SITE
 ) -> Generator[Outcome, None, None]:
     """Measure, and store nothing."""
     results = _results(FileJob(measurer), map(FileTask, inputs), len(inputs), workers)
     with closing(results):
         for item, result in zip(inputs, results, strict=True):
-            yield Outcome(item, result.records, result.records, result.worksheet)
+            yield Outcome(
+                item, result.records, list(map(site.apply, result.records)), result.worksheet
+            )
 
 
 def measure_into(
@@ -216,7 +219,7 @@ def _stored_outcome(store: Store, item: Input, image: int, *, reused: bool = Fal
         record if record.file == item.file else replace(record, file=item.file)
         for record in records_in(row)
     ]
-    reviewed = [store.decisions.applied(record) for record in automatic]
+    reviewed = [store.in_force(record) for record in automatic]
     return Outcome(item, automatic, reviewed, worksheet_in(row), image, row["exam"], reused)
 
 

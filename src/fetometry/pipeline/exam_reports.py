@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fetometry import __version__
+from fetometry.biometry.record import Record
 from fetometry.errors import UnreadableError
 from fetometry.export.exam_table import exam_row
 from fetometry.export.report import Identity, render_report
@@ -58,7 +59,10 @@ class _ReportJob:
             return _Drafted()
         exam = task.stored.exam
         page = f"{REPORTS}/{exam.code}.html"
-        html = render_report(exam, _pictures(task.stored), _identity(task.stored))
+        measured = [record for record in exam.visit.records if record.measurements]
+        whole_field = task.stored.selection.identify
+        pictures = pictures_of(measured[:MAX_PICTURES], task.stored.paths, whole_field=whole_field)
+        html = render_report(exam, pictures, _identity(task.stored))
         drafts = [self.drafts.write(page, html.encode(errors="replace"))]
         if not task.stored.selection.dicom:
             return _Drafted(page, drafts)
@@ -71,13 +75,15 @@ class _ReportJob:
         return _Drafted(page, drafts, list(files))
 
 
-def _pictures(stored: StoredExam) -> dict[str | None, str]:
-    measured = [record for record in stored.exam.visit.records if record.measurements]
+def pictures_of(
+    records: list[Record], paths: dict[str | None, Path], *, whole_field: bool
+) -> dict[str | None, str]:
+    """As data URLs. They and `paths` are by image code."""
     pictures = {}
-    for record in measured[:MAX_PICTURES]:
+    for record in records:
         with suppress(UnreadableError):  # The file may have gone since it was measured.
-            scan = read(stored.paths[record.image_code], frame=record.frame)
-            picture = structure_picture(scan, record, whole_field=stored.selection.identify)
+            scan = read(paths[record.image_code], frame=record.frame)
+            picture = structure_picture(scan, record, whole_field=whole_field)
             pictures[record.image_code] = embedded(picture)
     return pictures
 

@@ -3,7 +3,7 @@
 import logging
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, repeat
@@ -45,9 +45,11 @@ class Inputs:
         self._working_folder = os.getcwd()
         folders = (path if path.is_dir() else path.parent for path in given)
         self.root = os.path.commonpath([os.path.abspath(folder) for folder in folders])
+        self._hold(self._files(given))
+
+    def _hold(self, files: Iterator[str]) -> None:
         self._count = 0
-        self._blocks = []
-        files = self._files(given)
+        self._blocks: list[bytes] = []
         while block := list(islice(files, PATHS_PER_BLOCK)):
             self._count += len(block)
             self._blocks.append(zlib.compress(os.fsencode("\0".join(block)), 1))
@@ -63,6 +65,11 @@ class Inputs:
             absolute = os.path.normpath(os.path.join(self._working_folder, file))
             relative = absolute[len(self.root) :].lstrip(os.sep).replace(os.sep, "/")
             yield Input(file, absolute, relative, scale)
+
+    def keep_only(self, absolutes: Container[str | None]) -> None:
+        kept = [item for item in self if item.absolute in absolutes]
+        self._hold(item.file for item in kept)
+        self.scales = self.scales and [item.scale for item in kept if item.scale]
 
     def includes(self, absolute: str) -> bool:
         return absolute in self._absolutes

@@ -123,7 +123,7 @@ class Checking:
 
     def _row(self, key: Key) -> Json:
         index, panel = key
-        record = self._decisions.applied(self._records[key])
+        record = self._store.in_force(self._records[key])
         values = (f"{name} {m.value:.1f} {m.unit}" for name, m in record.measurements.items())
         name = self._inputs[index].relative
         return {
@@ -139,7 +139,9 @@ class Checking:
     def detail(self, key: Key, decision: Decision | None = None) -> Json:
         """The scan as it stands, or as it would under `decision`."""
         automatic = self._records[key]
-        record = decision.apply(automatic) if decision else self._decisions.applied(automatic)
+        record = self._store.in_force(automatic)
+        if decision:
+            record = self._store.site.apply(decision.apply(automatic))
         detail = {
             "row": self._row(key),
             "record": record.to_json(),
@@ -161,7 +163,7 @@ class Checking:
         if len(keys) > MAX_EXAM_IMAGES:
             return None
         with self._store.database.reading():
-            others = [self._decisions.applied(self._records[each]) for each in keys if each != key]
+            others = [self._store.in_force(self._records[each]) for each in keys if each != key]
         return _worksheet([record, *others])
 
     def decision(self, key: Key, draft: Json) -> Decision:
@@ -218,9 +220,8 @@ def _doubt(record: Record) -> float:
 def _worksheet(records: list[Record]) -> Json:
     (exam,) = follow([Visit(tuple(records))])
     row = exam_row(exam, {})
+    flags = [f"{name} is in doubt, and left out" for name, s in exam.sizes.items() if s.in_doubt]
     return {name: row[name] for name in ("age", "age_spread_days", "age_source", "efw_g")} | {
         "reasons": [note.sentence for note in exam.notes],
-        "flags": [
-            f"{name} is in doubt, and left out" for name, s in exam.sizes.items() if s.in_doubt
-        ],
+        "flags": [*flags, f"Adjusted to {exam.visit.site}"] if exam.visit.site else flags,
     }

@@ -16,6 +16,11 @@ from fetometry.store.store import Store
 
 def export_results(store: Store) -> None:
     """Write the automatic records as JSON lines, and the reviewed ones as a table, if out of date."""
+    site = store.site.id if store.site.adjustments else None
+    if store.database.fact("exported site") != site:
+        with store.database.writing():
+            store.database.revise()
+            store.database.set_fact("exported site", site)
     revision = store.database.revision
     names = RESULTS_CSV, RESULTS_JSONL
     are_there = all((store.folder / name).exists() for name in names)
@@ -31,15 +36,19 @@ def export_results(store: Store) -> None:
                 for (path, line), row in zip(page, rows, strict=True):
                     writer.add(row)
                     extras = f'"input": {{"path": {json.dumps(path)}}}, "format_version": {VERSION}'
-                    lines.write(extended(line, extras) + "\n")
+                    lines.write(extended(_adjusted(store, line) if site else line, extras) + "\n")
         _publish(store, files, revision)
+
+
+def _adjusted(store: Store, line: str) -> str:
+    return json.dumps(store.site.apply(Record.from_json(json.loads(line))).to_json())
 
 
 def _reviewed_row(store: Store, line: str) -> Row:
     stored = json.loads(line)
-    if not store.decisions.mention(stored["digest"]):
+    if not (store.site.adjustments or store.decisions.mention(stored["digest"])):
         return flattened(stored)
-    return record_row(store.decisions.applied(Record.from_json(stored)))
+    return record_row(store.in_force(Record.from_json(stored)))
 
 
 def save_exam_row(store: Store, exam: int, row: Row, fingerprint: str) -> None:

@@ -39,6 +39,11 @@ def exam_id(code: str) -> int:
     return int(code.removeprefix("exam-"))
 
 
+def image_id(code: str) -> int:
+    """Every panel of an image has the same."""
+    return int(code.split("-")[1])
+
+
 @dataclass(frozen=True)
 class Sighting:
     """A file as it was measured. `path` is absolute, and `stamp` stands for the options."""
@@ -86,6 +91,11 @@ class Images:
         """None if another run has since replaced the image."""
         statement = "SELECT id, exam, records, worksheet FROM images WHERE id = ?"
         return next(iter(self._database.rows(statement, image)), None)
+
+    def path(self, image: int) -> str | None:
+        """Where it was last seen."""
+        rows = self._database.rows("SELECT folder, name FROM images WHERE id = ?", image)
+        return next(map(path_of_row, rows), None)
 
     def pages(self) -> Iterator[list[tuple[str, str]]]:
         """Every record as a line of JSON, with its file's absolute path, a few hundred at a time."""

@@ -8,6 +8,12 @@ RESULTS_CSV = "results.csv"
 RESULTS_JSONL = "results.jsonl"
 EXAMS_CSV = "exams.csv"
 INDEX = "index.html"
+AUDIT_PAGE = "audit.html"
+AUDIT_CSV = "audit.csv"
+OPERATORS_CSV = "operators.csv"
+DISAGREEMENTS_CSV = "disagreements.csv"
+SITE_FILE = "site.json"
+AUDIT_FILES = AUDIT_PAGE, AUDIT_CSV, OPERATORS_CSV, DISAGREEMENTS_CSV, SITE_FILE
 MASKS = "masks"
 OVERLAYS = "overlays"
 MARGINALS = "marginals"
@@ -24,6 +30,7 @@ _OWN_NAMES = {
     RESULTS_JSONL,
     EXAMS_CSV,
     INDEX,
+    *AUDIT_FILES,
     MASKS,
     OVERLAYS,
     MARGINALS,

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Self
 
 from fetometry import __version__
+from fetometry.biometry.record import Record
+from fetometry.biometry.site import NO_SITE, Site
 from fetometry.errors import FetometryError
 from fetometry.files import write_whole
 from fetometry.store import schema
@@ -27,15 +29,19 @@ _LIBRARIES = "numpy", "opencv-python-headless", "onnxruntime", "pillow", "pydico
 
 
 class Store:
-    """The folder is made, or brought up to this release's format, as it opens."""
+    """The folder is made, or brought up to this release's format, as it opens.
 
-    def __init__(self, folder: Path) -> None:
+    `site` adjusts what is read out. What is stored is never adjusted.
+    """
+
+    def __init__(self, folder: Path, site: Site = NO_SITE) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
+        self.site = site
         self.database = Database(folder / DATABASE)
         self.images = Images(self.database)
         self.decisions = Decisions(self.database)
-        self.visits = Visits(self.database, self.decisions)
+        self.visits = Visits(self.database, self.in_force)
         self.outputs = Outputs(self.database, folder)
         try:
             # One transaction, so that a run that is killed here leaves all of it to the next.
@@ -52,6 +58,10 @@ class Store:
 
     def __exit__(self, *error: object) -> None:
         self.database.close()
+
+    def in_force(self, automatic: Record) -> Record:
+        """A stored record, after its reviewer's decision and the site's adjustment."""
+        return self.site.apply(self.decisions.applied(automatic))
 
     def _migrate(self) -> None:
         database = self.database

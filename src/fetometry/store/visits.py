@@ -1,6 +1,7 @@
 """What each exam was last reported with, so that a later call can place it in its pregnancy."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -8,7 +9,6 @@ from fetometry.biometry.record import Record
 from fetometry.obstetrics.dates import Supplied
 from fetometry.obstetrics.visit import Visit
 from fetometry.store.database import Database
-from fetometry.store.decisions import Decisions
 from fetometry.store.identity import is_placeholder
 from fetometry.store.images import path_of_row, records_in, worksheet_in
 
@@ -24,9 +24,9 @@ class Selection:
 
 
 class Visits:
-    def __init__(self, database: Database, decisions: Decisions) -> None:
+    def __init__(self, database: Database, in_force: Callable[[Record], Record]) -> None:
         self._database = database
-        self._decisions = decisions
+        self._in_force = in_force
 
     def patient_id(self, exam: int) -> str | None:
         """The keyed hash of the ID in its files, unless that is one that many patients share."""
@@ -70,7 +70,7 @@ class Visits:
             for row in filter(None, map(rows.get, selection.images)):
                 path = Path(path_of_row(row))
                 for record in records_in(row):
-                    records.append(self._decisions.applied(record))
+                    records.append(self._in_force(record))
                     paths[record.image_code] = path
                 if worksheet := worksheet_in(row):
                     reports.append((worksheet, path))

@@ -1,0 +1,1 @@
+"""Setting a department's own measurements beside ours."""
