@@ -18,14 +18,11 @@ from training.network import CLASSES, MAP_STRIDE, SHIPPED_MAPS, Network
 IN_8_BITS = "/model/stage", "/model/merge"
 LIMITS = Limits(
     sure_chance=0.9,
-    min_view_chance=0.75,
-    max_off_plane_chance=0.25,
+    min_view_chance=0.7,
+    max_off_plane_chance=0.35,
     close_up_px=165,
-    small_px=85,
-    clear_head_doubt=0.027,
-    unclear_head_doubt=0.04,
     max_misfit=0.05,
-    max_doubt={"head": 0.055, "abdomen": 0.04, "femur": 0.05},
+    max_doubt={"head": 0.055, "abdomen": 0.055, "femur": 0.05},
 )
 
 

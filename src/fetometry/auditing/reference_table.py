@@ -45,6 +45,8 @@ class ReferenceTable:
                 self._by_file.add(replace(row, cells={"folder": file}))
             elif not self._by_exam.add(row):
                 raise row.refusal("nothing is named; give a file, accession number or study UID.")
+        if not self._rows:
+            raise UsageError(f"{path} has no rows; add one for each exam or file.")
 
     def match(
         self, exams: Sequence[ExamKey], files: Sequence[Path]

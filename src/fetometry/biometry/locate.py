@@ -1,4 +1,4 @@
-"""Placing the calipers from the network's looks, with a closer look wherever there is doubt."""
+"""Placing the calipers from the network's looks, at the whole picture and from close by."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -33,20 +33,18 @@ class Placement:
 
 
 def locate_head(looks: Looks) -> Placement:
-    limits = looks.network.limits
-    first = usable(looks.whole.plain.outline(HEAD.name))
-    doubt = _doubt([first])
-    if doubt > limits.unclear_head_doubt:
-        return locate_section(looks, HEAD.name)
-    if doubt > limits.clear_head_doubt:
-        return _combined([first, usable(looks.close_up(HEAD.name).mirrored.outline(HEAD.name))])
-    return _combined([first])
+    """The close-up's ellipse, which is the more exact. The whole picture's only adds to the doubt."""
+    whole = usable(looks.whole.plain.outline(HEAD.name))
+    close = usable(looks.close_up(HEAD.name).mirrored.outline(HEAD.name))
+    return Placement(close.ellipse, _doubt([whole, close]), close.misfit)
 
 
 def locate_section(looks: Looks, name: str) -> Placement:
     """The mean ellipse of four looks: the whole and a close-up, each plain and mirrored."""
     four = looks.whole.both() + looks.close_up(name).both()
-    return _combined([usable(look.outline(name)) for look in four])
+    fits = [usable(look.outline(name)) for look in four]
+    ellipse = Ellipse.mean([fit.ellipse for fit in fits])
+    return Placement(ellipse, _doubt(fits), fmean(fit.misfit for fit in fits))
 
 
 def usable(fit: OutlineFit | None) -> OutlineFit:
@@ -55,11 +53,6 @@ def usable(fit: OutlineFit | None) -> OutlineFit:
     if fit.rival > MAX_RIVAL_AREA:
         raise Declined(Reason.TWO_STRUCTURES)
     return fit
-
-
-def _combined(fits: list[OutlineFit]) -> Placement:
-    ellipse = Ellipse.mean([fit.ellipse for fit in fits]) if len(fits) > 1 else fits[0].ellipse
-    return Placement(ellipse, _doubt(fits), fmean(fit.misfit for fit in fits))
 
 
 def _doubt(fits: list[OutlineFit]) -> float:

@@ -68,10 +68,6 @@ class Looks:
             self._close_ups[name] = self.around(centre, size) if size else self.whole
         return self._close_ups[name]
 
-    def size_on_canvas(self, name: str) -> int:
-        """The longer side of the main patch in the map of this name."""
-        return self.network.stride * max(self._patch(name)[2:])
-
     def _patch(self, name: str) -> tuple[int, ...]:
         piece, _ = largest_piece(self.whole.plain.maps[name])
         return tuple(cv2.boundingRect(piece.view(np.uint8)))

@@ -26,9 +26,6 @@ class Limits:
     min_view_chance: float
     max_off_plane_chance: float
     close_up_px: float
-    small_px: float
-    clear_head_doubt: float
-    unclear_head_doubt: float
     max_misfit: float
     max_doubt: dict[str, float]
 

@@ -51,14 +51,13 @@ def recognise(looks: Looks) -> Recognition:
         found = _from_looks(classes, looks.whole.both())
     view = found.likeliest
     is_sure = found.chances[view] > sure
-    # A small thorax or abdomen in fluid looks like an early head, until it is seen from close by.
-    is_section = view in (View.HEAD, View.ABDOMEN)
-    if is_sure and is_section and looks.size_on_canvas(view) < limits.small_px:
-        return _from_looks(classes, [looks.whole.plain, looks.close_up(view).mirrored])
     is_plane_unsure = view == View.HEAD and 1 - sure < found.off_plane_chance < sure
     if is_plane_unsure or not is_sure:
         closer = looks.close_up(found.likeliest_outlined)
         return _from_looks(classes, looks.whole.both() + closer.both())
+    # A small thorax in fluid can look like an early head. Measuring needs this close-up anyway.
+    if view == View.ABDOMEN or (view == View.HEAD and found.off_plane_chance < sure):
+        return _from_looks(classes, [looks.whole.plain, looks.close_up(view).mirrored])
     return found
 
 
