@@ -129,13 +129,13 @@ def outline_scores(rows: list[Row]) -> list[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", choices=("test", "validation"), default="test")
-    parser.add_argument("--beside", type=Path, help="another release's fetometry command")
+    parser.add_argument("--beside", type=Path, help="the fetometry command of 0.1.0")
     arguments = parser.parse_args()
     rows = load_rows(arguments.split)
     cases = measured_by(bundled_network(), rows)
     systems = {"This network": cases}
     if arguments.beside:
-        systems["The other release"] = measured_by_command(arguments.beside, rows)
+        systems["0.1.0"] = measured_by_command(arguments.beside, rows)
     tables = {
         "Given a measurement": measured_shares,
         "Mean absolute error": errors,

@@ -9,6 +9,7 @@ from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record
 from fetometry.networks.network import Network
 from fetometry.scans.scan import Scan
+from fetometry.store.version_1 import record_of_version_1
 from training.data import Row
 
 
@@ -53,10 +54,10 @@ def measured_by(network: Network, rows: list[Row]) -> list[Case]:
 
 
 def measured_by_command(command: Path, rows: list[Row]) -> list[Case]:
-    """`command` is another release's `fetometry`."""
+    """`command` is the `fetometry` of release 0.1.0."""
     arguments = [command, "measure", "--format", "jsonl", *(row.image for row in rows)]
     lines = subprocess.run(arguments, capture_output=True, check=True).stdout.splitlines()
-    records = {record.file: record for record in map(Record.from_json, map(json.loads, lines))}
+    records = {line["file"]: record_of_version_1(line) for line in map(json.loads, lines)}
     return [Case(row, records[str(row.image)]) for row in rows]
 
 

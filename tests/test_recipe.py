@@ -19,6 +19,7 @@ PLANES = {"head": "Trans-thalamic", "other": "Other"}
 
 def simulated_row(folder, view):
     scan = simulated(view)
+    is_measured = view in ("head", "abdomen", "femur")
     return Row(
         image=save(folder / f"{view}.png", scan.pixels),
         mask=save(folder / f"{view}-mask.png", scan.mask) if view != "other" else None,
@@ -29,8 +30,8 @@ def simulated_row(folder, view):
         scanner="",
         group="simulated",
         mm_per_px=scan.mm_per_px,
-        circumference_px=None if scan.calipers is None else calipers_through(scan.calipers).length,
-        calipers=scan.calipers,
+        circumference_px=calipers_through(scan.calipers).length if is_measured else None,
+        calipers=scan.calipers if is_measured else None,
     )
 
 

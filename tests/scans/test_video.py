@@ -54,14 +54,14 @@ def test_memory_does_not_grow_with_the_length_of_a_cine(tmp_path):
         fetometry.measure(path)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] < 1.5 * peaks[1]
+    assert peaks[2] - peaks[1] < 2e6  # The 900 more frames are 54 MB.
 
 
 def write_timed(path, frames, times, *, turned=0, aspect=1):
     """Each frame at its time in 25ths of a second. Those before zero are stored but not shown."""
     with av.open(path, "w") as container:
         stream = container.add_stream("mpeg4", 25, {"qmax": "2", "g": "100"})
-        stream.height, stream.width = frames[0].shape
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape
         stream.codec_context.sample_aspect_ratio = 1 / Fraction(aspect)
         stream.set_display_rotation(turned)
         for pixels, time in zip(frames, times, strict=True):

@@ -45,7 +45,9 @@ def test_killed_at_random_points_and_run_again(tmp_path):
 
     def contents(folder):
         files = [*(tmp_path / folder).glob("results.*"), *(tmp_path / folder).glob("[ov]*/**/*.*")]
-        return {path.relative_to(tmp_path / folder): path.read_bytes() for path in files}
+        # A death in the middle of a write leaves a hidden draft, which nothing reads.
+        whole = [path for path in files if path.suffix != ".part"]
+        return {path.relative_to(tmp_path / folder): path.read_bytes() for path in whole}
 
     steps = int(run("whole", 0))
     assert len(csv_rows(tmp_path / "whole/results.csv")) == 8

@@ -15,6 +15,8 @@ NO_ULTRASOUND = "none"
 OUTLINED_VIEWS = View.HEAD, View.ABDOMEN, View.FEMUR, View.SAGITTAL
 MIN_SIDE_PX = 48
 MIN_GREY_SPREAD = 1.0
+# A page of print is this bright on average, and no training scan comes near it.
+PAPER_GREY = 200
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Recognition:
 def recognise(looks: Looks) -> Recognition:
     classes = looks.network.classes
     limits = looks.network.limits
-    if _is_blank(looks):
+    if _is_blank_or_paper(looks):
         return Recognition(dict.fromkeys(classes, 0.0) | {NO_ULTRASOUND: 1.0})
     sure = limits.sure_chance
     found = _from_looks(classes, [looks.whole.plain])
@@ -61,14 +63,14 @@ def recognise(looks: Looks) -> Recognition:
     return found
 
 
-def _is_blank(looks: Looks) -> bool:
+def _is_blank_or_paper(looks: Looks) -> bool:
     left, top, right, bottom = looks.content
     if min(right - left, bottom - top) < MIN_SIDE_PX:
         return True
     canvas = looks.whole.canvas
     left, top, right, bottom = canvas.filled
-    _, spread = cv2.meanStdDev(canvas.pixels[top:bottom, left:right])
-    return bool(spread.item() < MIN_GREY_SPREAD)
+    mean, spread = cv2.meanStdDev(canvas.pixels[top:bottom, left:right])
+    return bool(spread.item() < MIN_GREY_SPREAD or mean.item() > PAPER_GREY)
 
 
 def _from_looks(classes: tuple[str, ...], looks: list[Look]) -> Recognition:

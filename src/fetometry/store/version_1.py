@@ -102,7 +102,7 @@ def _files_in(path: Path) -> Iterator[tuple[list[dict[str, Any]], list[Record]]]
                 continue
             try:
                 line = _parsed(text, path, is_first=number == 1)
-                record = _record(line)
+                record = record_of_version_1(line)
                 panels = int(line["input"]["records"])
                 _check_place(line)
             except MALFORMED:
@@ -147,7 +147,7 @@ def _check_place(line: dict[str, Any]) -> None:
         raise ValueError("no path, number or exam")
 
 
-def _record(line: dict[str, Any]) -> Record:
+def record_of_version_1(line: dict[str, Any]) -> Record:
     stored = {key: value for key, value in line.items() if key not in ("input", "format_version")}
     sentence = stored["reason"] or ""
     code = next((code for words, code in _SENTENCES.items() if words in sentence), None)
