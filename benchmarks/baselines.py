@@ -30,13 +30,13 @@ def scikit_image(images: list[np.ndarray], masks: list[np.ndarray]) -> Segmenter
         np.vstack([found.reshape(-1, found.shape[2]) for found in described]),
         forest,
     )
-    return lambda grey: _resized(future.predict_segmenter(features(grey), forest) == 2, grey.shape)
+    return lambda grey: _resized(future.predict_segmenter(features(grey), forest) - 1, grey.shape)
 
 
 def overlaid_masks(images: list[np.ndarray], masks: list[np.ndarray]) -> Segmenter:
     """The training masks, stretched to fit and overlaid. It never looks at the scan."""
-    return lambda grey: np.any([_resized(mask, grey.shape) for mask in masks], 0)
+    return lambda grey: np.max([_resized(mask, grey.shape) for mask in masks], 0)
 
 
 def _resized(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    return cv2.resize(mask.astype(np.uint8), shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
+    return cv2.resize(mask.astype(np.uint8), shape[1::-1], interpolation=cv2.INTER_NEAREST)

@@ -1,8 +1,10 @@
-"""Learning from two images, for every feature, partition and graph: `python -m benchmarks.two_images`."""
+"""Learning from two images: `python -m benchmarks.two_images [PART...]`."""
 
-import csv
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import cv2
@@ -10,45 +12,33 @@ import numpy as np
 
 import fetometry
 from benchmarks import baselines
-from benchmarks.common import RUNS, median_seconds, print_table
+from benchmarks.common import median_seconds, print_table, share_with_interval
+from benchmarks.tasks import (
+    STRUCTURES,
+    TASKS,
+    Labelled,
+    class_scores,
+    draws,
+    random_draw,
+    scoring_set,
+)
 from fetometry.segmentation.marginals import Segmentation
+from fetometry.segmentation.outlook import dice_range
 from fetometry.segmentation.scores import dice
-from training.data import Row, load_rows, read_grey, scans_folder
+from training.data import load_rows
 
-TASKS = {"fetus": "sagittal", "head": "head", "abdomen": "abdomen"}
 VARIANTS = [
-    *product(["wavelet"], ("grid", "fcm", "hybrid"), ("loopy", "tree")),
-    *product(["learned"], ("grid", "fcm", "hybrid"), ["loopy"]),
-    ("learned", "grid", "tree"),
+    ("wavelet", "grid", "loopy"),
+    ("wavelet", "grid", "tree"),
+    ("wavelet", "fcm", "loopy"),
+    ("wavelet", "hybrid", "loopy"),
 ]
-CURVE_SIZES, CURVE_DRAWS = (1, 2, 4, 8, 16, 32), 3
-STROKES, STROKE_WIDTH_PX = 3, 10
-
-Labelled = tuple[list[np.ndarray], list[np.ndarray]]
-
-
-def task_rows(task: str, split: str) -> list[Row]:
-    return [
-        row
-        for row in load_rows(split)
-        if row.view == TASKS[task] and row.mask and row.follows_convention
-    ]
-
-
-@cache
-def scoring_set(task: str) -> list[tuple[np.ndarray, np.ndarray]]:
-    return [(row.grey(), row.outline()) for row in task_rows(task, "test")]
-
-
-def draws(task: str) -> Iterator[Labelled]:
-    with (scans_folder() / "two_image_draws.csv").open(newline="") as file:
-        lines = [line for line in csv.DictReader(file) if line["task"] == task]
-    for draw in sorted({line["draw"] for line in lines}):
-        images, masks = (
-            [read_grey(scans_folder() / line[key]) for line in lines if line["draw"] == draw]
-            for key in ("image", "mask")
-        )
-        yield images, [mask > 127 for mask in masks]
+CURVE_SIZES = 4, 10
+CURVE_DRAWS = 3
+# The curve is scored on at most this many scans of each task.
+QUICK_SCANS = 40
+STROKES = 3
+STROKE_WIDTH_PX = 10
 
 
 def ours(
@@ -57,63 +47,122 @@ def ours(
     return partial(fetometry.segment, model=fetometry.train(images, masks, **options))
 
 
-def variant_row(features: str, partition: str, graph: str) -> list[object]:
-    scores = []
+def without_pairs(result: Segmentation) -> Segmentation:
+    return replace(result, parts=tuple(replace(part, h=0 * part.h) for part in result.parts))
+
+
+def scores_of(fit: Callable[..., Callable[[np.ndarray], list[np.ndarray]]]) -> np.ndarray:
+    """(stages, structures) mean Dice, where a fitted segmenter gives labels for each stage."""
+    columns = []
     for task in TASKS:
-        segmenters = [
-            ours(*pair, features=features, partition=partition, graph=graph) for pair in draws(task)
+        scores = [
+            [class_scores(task, labels, truth) for labels in segment(grey)]
+            for segment in (fit(*pair) for pair in draws(task))
+            for grey, truth in scoring_set(task)
         ]
-        results = (
-            (segment(grey), truth) for segment in segmenters for grey, truth in scoring_set(task)
-        )
-        scores.append(
-            np.mean(
-                [
-                    [dice(result.with_crf(on).mask, truth) for on in (False, True)]
-                    for result, truth in results
-                ],
-                0,
-            )
-        )
-    cells = [f"{svm:.3f} / {crf:.3f}" for svm, crf in (*scores, np.mean(scores, 0))]
-    return [f"{features}, {partition}, {graph}", *cells]
+        columns.append(np.mean(scores, 0))
+    return np.hstack(columns)
 
 
-def baseline_row(name: str, fit: Callable[..., baselines.Segmenter]) -> list[object]:
-    scores = []
+def in_stages(*stages: Callable[[Segmentation], Segmentation], **options: str) -> np.ndarray:
+    def fit(*pair: list[np.ndarray]) -> Callable[[np.ndarray], list[np.ndarray]]:
+        segment = ours(*pair, **options)
+        return lambda grey: [stage(result).labels for result in [segment(grey)] for stage in stages]
+
+    return scores_of(fit)
+
+
+def baseline(fit: Callable[..., baselines.Segmenter]) -> np.ndarray:
+    def fitted(*pair: list[np.ndarray]) -> Callable[[np.ndarray], list[np.ndarray]]:
+        segment = fit(*pair)
+        return lambda grey: [segment(grey)]
+
+    return scores_of(fitted)
+
+
+def print_scores(title: str, names: list[str], scores: np.ndarray) -> None:
+    rows = [[name, *row, np.mean(row)] for name, row in zip(names, scores.tolist(), strict=True)]
+    print_table(title, ["", *STRUCTURES, "Mean"], rows)
+
+
+def learned() -> None:
+    alone = partial(Segmentation.with_crf, on=False)
+    scores = in_stages(lambda result: result, without_pairs, alone)
+    print_scores("Dice", ["With context", "Without the CRF's pairs", "The SVM alone"], scores)
+
+
+def others() -> None:
+    scores = np.vstack([baseline(baselines.scikit_image), baseline(baselines.overlaid_masks)])
+    print_scores("Dice", ["scikit-image's trainable segmenter", "The two masks, overlaid"], scores)
+
+
+def wavelet() -> None:
+    for features, partition, graph in VARIANTS:
+        stages = (lambda result: result), partial(Segmentation.with_crf, on=False)
+        scores = in_stages(*stages, features=features, partition=partition, graph=graph)
+        print_scores(f"{features}, {partition}, {graph}", ["With the CRF", "The SVM alone"], scores)
+
+
+def curve() -> None:
+    """More images, and how often the range that `train` promises holds the true figure."""
+    rows = []
+    hits = []
+    for size in CURVE_SIZES:
+        means = []
+        for task in TASKS:
+            scores = []
+            for draw in range(CURVE_DRAWS):
+                model = fetometry.train(*random_draw(task, size, seed=draw))
+                found = [
+                    class_scores(task, fetometry.segment(grey, model=model).labels, truth)
+                    for grey, truth in scoring_set(task)[:QUICK_SCANS]
+                ]
+                scores.append(np.mean(found, 0))
+                for true, left_out in zip(scores[-1], model.left_out_scores, strict=True):
+                    low, high = dice_range(left_out)
+                    hits.append(low <= true <= high)
+            means += np.mean(scores, 0).tolist()
+        rows.append(means)
+    print_scores("Dice", [f"{size} images" for size in CURVE_SIZES], np.array(rows))
+    print(f"\nThe range held: {share_with_interval(hits)}")
+
+
+def absence() -> None:
+    strangers = [row.grey() for row in load_rows("test") if row.kind == "non-fetal"][::8]
+    shares = []
     for task in TASKS:
-        segmenters = [fit(*pair) for pair in draws(task)]
-        scores.append(
-            float(
-                np.mean(
-                    [
-                        dice(segment(grey), truth)
-                        for segment in segmenters
-                        for grey, truth in scoring_set(task)
-                    ]
-                )
-            )
-        )
-    return [name, *scores, float(np.mean(scores))]
-
-
-def milliseconds(segment: baselines.Segmenter) -> str:
-    """From an 800x540 array to its full-size mask."""
-    scans = iter(scoring_set("head"))
-    return f"{1000 * median_seconds(lambda: segment(next(scans)[0]), 25):.1f}"
-
-
-def learning_curve(task: str) -> list[float]:
-    rows, scores = task_rows(task, "train"), []
-    for size, draw in product(CURVE_SIZES, range(CURVE_DRAWS)):
-        chosen = [
-            rows[index] for index in np.random.default_rng(draw).permutation(len(rows))[:size]
+        results = [
+            segment(grey) for segment in (ours(*pair) for pair in draws(task)) for grey in strangers
         ]
-        segment = ours([row.grey() for row in chosen], [row.outline() for row in chosen])
-        scores.append(
-            np.mean([dice(segment(grey).mask, truth) for grey, truth in scoring_set(task)])
-        )
-    return np.reshape(scores, (-1, CURVE_DRAWS)).mean(1).tolist()
+        shares += np.mean(
+            [[size.pieces > 0 for size in each.sizes] for each in results], 0
+        ).tolist()
+    print_scores("Share outlined", [f"{len(strangers)} non-fetal scans"], np.array([shares]))
+
+
+def times() -> None:
+    rows = []
+    for task in ("head", "brain"):
+        pair = next(draws(task))
+        entrants = {
+            "learned": lambda *pair: labels_of(ours(*pair)),
+            "wavelet": lambda *pair: labels_of(ours(*pair, features="wavelet")),
+            "scikit-image": baselines.scikit_image,
+        }
+        for name, fit in entrants.items():
+            started = time.perf_counter()
+            segment = fit(*pair)
+            seconds = time.perf_counter() - started
+            scans = iter(scoring_set(task))
+            each = median_seconds(
+                partial(lambda run, scans: run(next(scans)[0]), segment, scans), 20
+            )
+            rows.append([f"{task}, {name}", f"{seconds:.1f}", f"{1000 * each:.0f}"])
+    print_table("Time", ["", "Training, s", "A scan, ms"], rows)
+
+
+def labels_of(segment: Callable[[np.ndarray], Segmentation]) -> baselines.Segmenter:
+    return lambda grey: segment(grey).labels
 
 
 def corrective_stroke(mask: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -156,56 +205,16 @@ def error_after_strokes(
     return np.mean(errors, 0)
 
 
-def plot_curves(curves: dict[str, list[float]]) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure((6, 3.4), layout="constrained")
-    axes = figure.subplots()
-    for task, scores in curves.items():
-        axes.plot(CURVE_SIZES, scores, "o-", label=task)
-    axes.set_xscale("log", base=2)
-    axes.set_xticks(CURVE_SIZES, map(str, CURVE_SIZES))
-    axes.set(xlabel="Training images", ylabel="Mean Dice")
-    axes.legend()
-    axes.grid(alpha=0.3)
-    RUNS.mkdir(parents=True, exist_ok=True)
-    figure.savefig(RUNS / "learning-curve.svg", metadata={"Date": None})
-
-
-def time_rows() -> Iterator[list[object]]:
-    pair = next(draws("head"))
-    for features, partition, graph in VARIANTS:
-        segment = ours(*pair, features=features, partition=partition, graph=graph)
-        yield [
-            f"{features}, {partition}, {graph}",
-            milliseconds(lambda grey, segment=segment: segment(grey).mask),
-        ]
-    yield ["scikit-image's trainable segmenter", milliseconds(baselines.scikit_image(*pair))]
-
-
-def table_rows() -> Iterator[list[object]]:
-    yield from (variant_row(*variant) for variant in VARIANTS)
-    yield baseline_row("scikit-image's trainable segmenter", baselines.scikit_image)
-    yield baseline_row("The two training masks, overlaid", baselines.overlaid_masks)
-
-
-def main() -> None:
-    print_table("Time", ["", "ms a scan"], time_rows())
-    print_table("Dice by SVM alone / with the CRF", ["", *TASKS, "Mean"], table_rows())
-    curves = {task: learning_curve(task) for task in TASKS}
-    print_table(
-        "Dice by training images",
-        ["", *map(str, CURVE_SIZES)],
-        [[task, *scores] for task, scores in curves.items()],
-    )
-    plot_curves(curves)
-    errors = error_after_strokes(list(draws("fetus")), scoring_set("fetus"))
-    print_table(
-        "Fetus task",
-        ["Strokes", "1 - Dice", "Error removed"],
-        [[n, float(e), f"{1 - e / errors[0]:.0%}"] for n, e in enumerate(errors)],
-    )
+def strokes() -> None:
+    cases = [(grey, truth > 0) for grey, truth in scoring_set("fetus")]
+    errors = error_after_strokes(list(draws("fetus")), cases)
+    rows = [[n, float(error), f"{1 - error / errors[0]:.0%}"] for n, error in enumerate(errors)]
+    print_table("Fetus task", ["Strokes", "1 - Dice", "Error removed"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    parts = {
+        part.__name__: part for part in (learned, others, wavelet, curve, absence, strokes, times)
+    }
+    for chosen in sys.argv[1:] or parts:
+        parts[chosen]()

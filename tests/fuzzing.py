@@ -4,6 +4,7 @@ Anything but a result or a FetometryError is a finding, as is a slow case or one
 """
 
 import io
+import json
 import logging
 import random
 import sys
@@ -18,6 +19,8 @@ from functools import cache
 from pathlib import Path
 
 import cv2
+import nibabel
+import nrrd
 import numpy as np
 import openpyxl
 from pydicom import DataElement
@@ -27,9 +30,10 @@ from fetometry.anatomy.catalogue import Code
 from fetometry.auditing.reference_table import ReferenceTable
 from fetometry.biometry.site import Adjustment, Site, load_site
 from fetometry.exam_keys import ExamKey
+from fetometry.labels.legend import read_labels
+from fetometry.labels.polygons import entries_in
 from fetometry.obstetrics.dates import parse_date
 from fetometry.obstetrics.dates_table import DatedExam, DatesTable
-from fetometry.scans.masks import read_labels
 from fetometry.scans.scale_table import ScaleTable
 from fetometry.scans.simulated_dicom import content as report_item
 from fetometry.scans.simulated_dicom import scanner_report
@@ -207,6 +211,38 @@ def labels(rng, path):
     read_labels(path)
 
 
+def tool_labels(rng, path):
+    numbers = np.uint8([[[0], [1]], [[2], [2]], [[0], [0]]])
+    outline = [[1, 1], [8, 1], [8, 8]]
+    shape = {
+        "label": "a",
+        "points": outline,
+        "shape_type": rng.choice(["polygon", "circle", "mask"]),
+    }
+    runs = {"counts": rng.choice([[30, 20, 50], "n0d0b1"])}
+    regions = [np.ravel(outline).tolist()]
+    kind = rng.choice(["labelme", "coco", "nii", "nrrd"])
+    if kind == "labelme":
+        content = json.dumps({"shapes": [shape], "imageHeight": 10, "imageWidth": 10}).encode()
+    elif kind == "coco":
+        marked = {"image_id": 1, "category_id": 1, "segmentation": rng.choice([runs, regions])}
+        image = {"id": 1, "file_name": "a", "height": 10, "width": 10}
+        parts = {"images": [image], "categories": [{"id": 1, "name": "a"}], "annotations": [marked]}
+        content = json.dumps(parts).encode()
+    elif kind == "nii":
+        content = nibabel.Nifti1Image(numbers, np.eye(4)).to_bytes()
+    else:
+        header = {"encoding": "raw", "space directions": np.eye(3), "space origin": np.zeros(3)}
+        header |= {"Segment0_Name": "a", "Segmentation_ReferenceImageExtentOffset": "1 2 0"}
+        nrrd.write(buffer := io.BytesIO(), numbers, header)
+        content = buffer.getvalue()
+    is_json = kind in ("labelme", "coco")
+    file = path.with_suffix(".json" if is_json else f".{kind}")
+    file.write_bytes(mutated(rng, content))
+    for entry in entries_in(file) if is_json else [file]:
+        read_labels(entry)
+
+
 @cache
 def model_file():
     with tempfile.TemporaryDirectory() as folder:
@@ -237,6 +273,7 @@ TARGETS = [
     dicom_bytes,
     structured_report,
     labels,
+    tool_labels,
     models,
 ]
 

@@ -6,6 +6,7 @@ import sys
 import time
 from functools import cache
 
+import cv2
 import numpy as np
 from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
@@ -23,6 +24,15 @@ COMMAND = [sys.executable, "-m", "fetometry"]
 @cache
 def simulated(view, seed=0):
     return simulate(view, seed=seed)
+
+
+@cache
+def two_classes(seed):
+    """A head, and a small dark cyst in it: pixels and labels."""
+    head = simulated("head", seed)
+    x, y = head.calipers.mean(0).astype(int).tolist()
+    labels = cv2.ellipse(head.mask.astype(np.uint8), (x - 60, y + 50), (30, 18), 0, 0, 360, 2, -1)
+    return np.where(labels == 2, head.pixels // 12, head.pixels), labels
 
 
 def true_value(scan, name):

@@ -62,7 +62,7 @@ def test_that_comparison_would_notice_other_features():
 def test_a_model_outlasts_new_defaults(tmp_path):
     package = Path(shutil.copytree(Path(fetometry.__file__).parent, tmp_path / "fetometry"))
     settings = package / "segmentation/settings.py"
-    changed = settings.read_text().replace("WEIGHT = 1.5", "WEIGHT = 3.0").replace("L = 4", "L = 5")
+    changed = settings.read_text().replace("g(1.5,", "g(3.0,").replace("g(4,", "g(5,")
     settings.write_text(changed)
     defaults = package / "weights/defaults.json"
     defaults.write_text(json.dumps(json.loads(defaults.read_text()) | {"encoder": "a-later-one"}))

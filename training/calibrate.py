@@ -13,6 +13,7 @@ from fetometry.biometry.locate import LOCATED_IN, LOCATORS
 from fetometry.biometry.measurements import measurements_from
 from fetometry.biometry.outliner import Outliner
 from fetometry.errors import Declined
+from fetometry.labels.values import UNLABELLED
 from fetometry.networks.looks import Looks
 from fetometry.networks.network import Network
 from fetometry.networks.recognition import OUTLINED_VIEWS
@@ -91,7 +92,7 @@ def crf_weights(network: Network, rows: list[Row]) -> dict[str, object]:
             dice(_with_weights(result, h).mask, truth) - dice(result.mask, truth)
             for result, truth in cases
         ]
-        weights[view] = h.round(4).tolist()
+        weights[view] = h[0].round(4).tolist()
         gains[view] = round(float(np.mean(changes)), 5)
     helps = [view for view, gain in gains.items() if gain > MIN_CRF_GAIN]
     return {"h": weights, "dice_gain": gains, "helps": helps}
@@ -100,9 +101,9 @@ def crf_weights(network: Network, rows: list[Row]) -> dict[str, object]:
 def _on_cells(result: Segmentation, truth: np.ndarray) -> tuple[Field, np.ndarray]:
     (part,) = result.parts
     to_cells = np.linalg.inv(part.to_panel)[:2]
-    size = part.lattice.shape[::-1]
+    size = part.lattice[0].shape[::-1]
     cells = cv2.warpAffine(truth.astype(np.float32), to_cells, size, borderValue=0.5)
-    return part.field, np.sign(cells.ravel() - 0.5)
+    return part.field, np.where(cells.ravel() == 0.5, UNLABELLED, cells.ravel() > 0.5)
 
 
 def _with_weights(result: Segmentation, h: np.ndarray) -> Segmentation:

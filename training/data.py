@@ -28,6 +28,8 @@ class Row:
     mm_per_px: float | None
     circumference_px: float | None
     calipers: np.ndarray | None
+    class_count: int = 0
+    batch: int = 1
 
     @property
     def held_out(self) -> bool:
@@ -111,4 +113,6 @@ def _row(root: Path, line: dict[str, str]) -> Row:
         mm_per_px=float(line["mm_per_px"]) if line["mm_per_px"] else None,
         circumference_px=float(line["circumference_px"]) if line["circumference_px"] else None,
         calipers=np.array(points) if points else None,
+        class_count=int(line["class_count"] or 0),
+        batch=int(line["batch"]),
     )

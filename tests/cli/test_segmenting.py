@@ -9,9 +9,10 @@ from tests.helpers import cli, dicom, save, save_dicom, simulated
 def test_train_segment_evaluate(labelled, tmp_path):
     images, masks = labelled
     model, out = tmp_path / "fetus.model", tmp_path / "out"
-    assert re.search(
-        r"Expect a Dice of about 0\.[89]", cli("train", images, masks, "-o", model).stdout
-    )
+    printed = cli("train", images, masks, "-o", model, "--names", "fetus").stdout
+    assert re.search(r"Class 1, fetus: value 255, \d+\.\d% of the picture", printed)
+    with Image.open(tmp_path / "fetus.model.labels.png") as preview:
+        assert preview.width > 1500
     save(images / "deeper/extra.jpg", simulated("sagittal", 3).pixels[:500])
     cli("segment", images, "--model", model, "-o", out, "--marginals")
     with (

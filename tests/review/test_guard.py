@@ -28,7 +28,7 @@ def test_only_its_own_page_with_the_token_gets_in(serve, exam, tmp_path):
         assert ask(path)[0] == 403
     assert ask(f"/?{link.query}", Host=f"example.test:{link.port}")[0] == 403
     for origin in ("http://example.test", "null", "http://127.0.0.1:1"):
-        assert ask(f"/{token}/api/scans/0/0/decision", "null", Origin=origin)[0] == 403
+        assert ask(f"/{token}/api/scans/0/0/act", "null", Origin=origin)[0] == 403
     for path in (
         "../server.py",
         "%2e%2e/server.py",
@@ -38,5 +38,5 @@ def test_only_its_own_page_with_the_token_gets_in(serve, exam, tmp_path):
     ):
         assert ask(f"/{token}/{path}")[0] in (400, 404)
     for body in ("{", "{}", "[1]"):
-        assert ask(f"/{token}/api/scans/0/0/decision", body)[0] == 400
+        assert ask(f"/{token}/api/scans/0/0/act", body)[0] == 400
     assert not any(row["review"] for row in json.loads(ask(f"/{token}/api/changes/0")[1])["rows"])

@@ -1,53 +1,12 @@
+"""Check, from end to end."""
+
 import numpy as np
 import pydicom
 import pytest
 from playwright.sync_api import expect
 
-from fetometry.scans.masks import read_mask
-from fetometry.segmentation.scores import dice
 from tests.helpers import cli, csv_rows, dicom, save, save_dicom, simulated, wait_until
-
-expect.set_options(timeout=30_000)
-
-
-def settle(page):
-    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-    settle(page)
-
-
-def visit(page, link, count):
-    page.goto(link)
-    expect(page.locator(".row")).to_have_count(count)
-    settle(page)
-
-
-def pick(page, name):
-    page.locator(".row", has_text=name).click()
-    settle(page)
-    expect(page.locator("#name")).to_have_text(name)
-
-
-def drag(page, *points):
-    """Through points in the pixels of an 800x540 scan."""
-    box = page.locator("#image").bounding_box()
-    first, *rest = (
-        np.array([box["x"], box["y"]]) + (np.array(points) + 0.5) * box["width"] / 800
-    ).tolist()
-    page.mouse.move(*first)
-    page.mouse.down()
-    for point in rest:
-        page.mouse.move(*point, steps=4)
-    page.mouse.up()
-    settle(page)
-
-
-def value(page):
-    return float(page.locator(".value b").first.inner_text().split()[0])
+from tests.review.driving import drag, pick, press, settle, value, visit
 
 
 def test_checking_survives_a_kill_and_reaches_the_report(page, serve, exam, tmp_path):
@@ -63,7 +22,7 @@ def test_checking_survives_a_kill_and_reaches_the_report(page, serve, exam, tmp_
     assert page.locator("#worksheet").inner_text() != worksheet
     press(page, "z")
     assert value(page) == automatic
-    drag(page, end, end + 0.1 * (end - other))
+    press(page, "y", "Enter")
 
     pick(page, "head.png")
     press(page, "Enter")
@@ -113,7 +72,7 @@ def test_a_ruler_and_crown_rump_calipers_on_a_declined_scan(page, serve, tmp_pat
     expect(page.locator(".value b")).to_have_text("400.0 px")
     press(page, "s")
     drag(page, (20, 100), (20, 300))
-    page.locator("#ruler-mm").fill("30")
+    page.locator("#ruler-mm").fill("3 cm")
     press(page, "Enter")
     expect(page.locator(".value b")).to_have_text("60.0 mm")
     expect(page.locator("#worksheet")).to_contain_text("12+3")
@@ -135,6 +94,7 @@ def test_a_humerus_and_a_cerebellum_reach_every_output(page, serve, tmp_path):
         page.locator("#structures").get_by_text(structure).click()
         settle(page)
         drag(page, *((x, 300) for x in ends))
+        press(page, "Enter")
 
     cli("report", *arguments, "--dicom")
     humerus, head = csv_rows(tmp_path / "out/results.csv")
@@ -172,40 +132,42 @@ def test_stepping_through_a_cine_and_changing_the_view(page, serve, tmp_path):
     expect(page.locator(".handle")).to_have_count(5)
 
 
-def test_teaching_two_masks_trains_a_model_for_the_command_line(page, serve, labelled, tmp_path):
-    images, out = labelled[0], tmp_path / "out"
-    visit(page, serve(images, "-o", out)[1], 3)
-    page.get_by_role("button", name="Teach").click()
-    for seed in range(2):
-        pick(page, f"{seed}.png")
-        truth = simulated("sagittal", seed).mask
-        rows, columns = np.nonzero(truth)
-        spine = [
-            (x, rows[columns == x].mean())
-            for x in np.linspace(columns.min() + 20, columns.max() - 20, 5).astype(int)
-        ]
-        left, top, right, bottom = (
-            columns.min() - 30,
-            rows.min() - 30,
-            columns.max() + 30,
-            rows.max() + 30,
-        )
-        press(page, "f")
-        drag(page, *spine)
-        press(page, "b", "u")
-        drag(page, (left, top), (right, top), (right, bottom), (left, bottom), (left, top))
+def test_a_clinic_is_reviewed_exam_by_exam(page, serve, demo_folder, tmp_path):
+    page.goto(serve(demo_folder / "clinic", "-o", tmp_path / "out")[1])
+    expect(page.locator("#tally")).to_have_text("0 of 123 done")
+    expect(page.locator(".exam").first).to_contain_text("pregnancy-0001")
+    first = page.locator("#exam-title").inner_text()
+    press(page, "ArrowDown", "Enter", "Enter")
+    assert page.locator("#exam-title").inner_text() == first
+    expect(page.locator(".exam").first).to_contain_text("1 left")
+
+    page.locator("#search").fill("SIM02W34")
+    page.select_option("#filter", "disagreeing")
+    expect(page.locator(".row")).to_have_count(1)
+    expect(page.locator("#flags")).to_contain_text("Under the 3rd centile")
+    expect(page.locator("#sizes .flag")).to_have_count(1)
+    expect(page.locator("#chart circle")).to_have_count(4)
+    with page.expect_popup() as opened:
+        page.locator("#report").click()
+    expect(opened.value.locator(".findings")).to_contain_text("Under the 3rd centile")
+
+    page.set_viewport_size({"width": 960, "height": 640})
+    cut_off = """() => [...document.querySelectorAll("button, select, input")].filter((each) => {
+        const box = each.getBoundingClientRect();
+        const top = document.elementFromPoint(box.right - 3, box.bottom - 3);
+        return box.width && !each.closest(".scroll") && !each.contains(top);
+    }).length"""
+    assert page.evaluate(cut_off) == 0
+
+
+def test_typed_dates_reach_the_report(page, serve, exam, tmp_path):
+    arguments = exam[0], "-o", tmp_path / "out", "--scale-table", exam[1]
+    visit(page, serve(*arguments)[1], 4)
+    for name, text in (("scan_date", "20 May 2026"), ("lmp", "03/04/2026"), ("lmp", "2026-01-01")):
+        page.locator(f"#{name}").fill(text)
         press(page, "Enter")
-        assert dice(read_mask(out / f"taught/masks/{seed}.png"), truth) > 0.85
-    press(page, "t")
-    expect(page.locator("#outlook")).to_contain_text("Trained on 2 images")
-    expect(page.locator("#name")).to_have_text("2.png")
-    press(page, "Enter")
-    cli("segment", images, "--model", out / "taught/taught.model", "-o", tmp_path / "again")
-    assert np.array_equal(
-        read_mask(tmp_path / "again/masks/2.png"), read_mask(out / "taught/masks/2.png")
-    )
-    assert dice(read_mask(out / "taught/masks/2.png"), simulated("sagittal", 2).mask) > 0.85
-    assert (
-        "Trained on 3 images"
-        in cli("train", images, out / "taught/masks", "-o", tmp_path / "a.model").stdout
-    )
+    expect(page.locator("#toast")).to_contain_text("ambiguous")
+    expect(page.locator("#figures")).to_contain_text("19+6")
+    expect(page.locator("#tally")).to_have_text("0 of 4 done")
+    cli("report", *arguments)
+    assert csv_rows(tmp_path / "out/exams.csv")[0]["dates_age_days"] == "139"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from fetometry.segmentation.fcm import fuzzy_centres, memberships
 from fetometry.segmentation.partition import PARTITIONS
-from fetometry.segmentation.settings import FCM_CRUMB, Settings
+from fetometry.segmentation.settings import Settings
 
 
 @pytest.mark.parametrize("name", PARTITIONS)
@@ -27,7 +27,7 @@ def test_regions_are_connected_and_edges_join_those_that_touch(name, rows, colum
     assert regions.edges.tolist() == [
         list(pair) for pair in sorted({tuple(sorted(s)) for s in sides if s[0] != s[1]})
     ]
-    assert name != "fcm" or regions.sizes.min() >= min(FCM_CRUMB, labels.size)
+    assert name != "fcm" or regions.sizes.min() >= min(Settings().fcm_crumb, labels.size)
 
 
 def test_the_hybrid_is_as_fine_as_the_grid_but_follows_texture():

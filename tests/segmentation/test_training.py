@@ -1,3 +1,5 @@
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -34,11 +36,16 @@ def test_strokes_alone_teach_it_too():
 
     model = fetometry.train(IMAGES, [strokes(mask) for mask in MASKS])
     assert dice(fetometry.segment(UNSEEN.pixels, model=model).mask, UNSEEN.mask) > 0.88
-    assert "strokes" in model.outlook
+    assert "Strokes cannot tell" in model.outlook
 
 
-def test_one_image_trains_but_gives_no_estimate():
+def test_only_four_images_promise_a_range(learned_model):
     assert fetometry.train(IMAGES[0], MASKS[0]).left_out_dice is None
+    assert "too few to tell" in learned_model.outlook
+    four = [simulated("sagittal", seed) for seed in (0, 1, 3, 4)]
+    model = fetometry.train([each.pixels for each in four], [each.mask for each in four])
+    low, high = map(float, re.findall(r"\d\.\d\d", model.outlook))
+    assert low < dice(fetometry.segment(UNSEEN.pixels, model=model).mask, UNSEEN.mask) < high
 
 
 def test_a_stroke_spreads_without_new_features(learned_model, monkeypatch):

@@ -220,6 +220,7 @@ def open_review(
     model: ModelSource | None = None,
     site: PathLike | None = None,
     only: PathLike | None = None,
+    charts: str = "intergrowth",
     port: int = 0,
     browser: bool = True,
     on_link: Callable[[str], object] = print,
@@ -228,7 +229,7 @@ def open_review(
 
     Parameters
     ----------
-    inputs, output, mm_per_px, scale_table, site : As for `report`.
+    inputs, output, mm_per_px, scale_table, site, charts : As for `report`.
     only : A table whose `image_code` column names the images to show, such as an audit's
         disagreements.csv.
     model : A model from `train`, for Teach to start from.
@@ -241,6 +242,7 @@ def open_review(
 
     found = inputs_in(inputs, mm_per_px, scale_table)
     start_model = loaded(model)
+    chart_set = chart_set_named(charts)
     with Store(path_of(output), site_in(site)) as store:
         if only is not None:
             narrow_to_table(found, store, path_of(only))
@@ -249,4 +251,12 @@ def open_review(
         from fetometry.review.server import serve  # It loads while the browser does.
 
         options = run_options("review", inputs, mm_per_px, scale_table, site=site, only=only)
-        serve(link, found, store, model=start_model, options=options, browser=browser)
+        serve(
+            link,
+            found,
+            store,
+            model=start_model,
+            chart_set=chart_set,
+            options=options,
+            browser=browser,
+        )

@@ -1,7 +1,7 @@
 """`segment`, `train`, `evaluate`, `sheet` and `demo`."""
 
 import logging
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from fetometry.api.arguments import (
@@ -12,25 +12,28 @@ from fetometry.api.arguments import (
     listed,
     loaded,
     optional_path,
+    run_options,
 )
 from fetometry.api.biometry_calls import report
 from fetometry.biometry.outliner import Outliner
 from fetometry.errors import UsageError
 from fetometry.files import PathLike, path_of
+from fetometry.labels.legend import checked_options
+from fetometry.labels.meaning import Reading
+from fetometry.labels.sources import LabelSource
 from fetometry.pipeline.demo import CLINIC, DemoResult, run_demo
-from fetometry.pipeline.labelled import Evaluation, save_sheet, score_pairs, train_on_pairs
+from fetometry.pipeline.evaluation import Evaluation, score_pairs
+from fetometry.pipeline.labelled import Labelled, TrainingSet, preview_path, save_sheet
 from fetometry.pipeline.mask_files import Segmented, segment_into
 from fetometry.pipeline.observer import Observer
 from fetometry.pipeline.pairing import Pair, pair_with_masks
 from fetometry.pipeline.workers import Workers
-from fetometry.scans.masks import LabelSource, read_labels
 from fetometry.scans.reader import Source, read
-from fetometry.segmentation.examples import Example
+from fetometry.scans.scan import Scale
 from fetometry.segmentation.features import Features, Partition
 from fetometry.segmentation.marginals import Segmentation
 from fetometry.segmentation.model import Graph, Model
 from fetometry.segmentation.model_file import save_model
-from fetometry.segmentation.training import fit_model
 from fetometry.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -43,6 +46,7 @@ def segment(
     crf: bool = True,
     strokes: LabelSource | None = None,
     frame: int = 0,
+    mm_per_px: float | None = None,
 ) -> Segmentation:
     """Outline one frame.
 
@@ -52,13 +56,15 @@ def segment(
     model : A model from `train`, its file, or `"paper"`; by default, the bundled network.
     crf : Whether to add context with the CRF.
     strokes : Corrections, as `Segmentation.with_strokes` takes them.
+    mm_per_px : The width of a pixel, for the result's `sizes`. It never overrides a DICOM region's.
 
     >>> from fetometry.scans.simulate import simulate
     >>> segment(simulate("head").pixels).mask.shape
     (540, 800)
     """
     segmenter = loaded(model) or Outliner()
-    result = segmenter.segment(read(source, frame=frame), crf=crf)
+    scale = None if mm_per_px is None else Scale.square(mm_per_px, "mm-per-px")
+    result = segmenter.segment(read(source, frame=frame).given(scale), crf=crf)
     return result if strokes is None else result.with_strokes(strokes)
 
 
@@ -69,11 +75,13 @@ def segment_files(
     model: ModelSource | None = None,
     crf: bool = True,
     marginals: bool = False,
+    mm_per_px: float | None = None,
+    scale_table: PathLike | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     observer: Observer | None = None,
 ) -> list[Segmented]:
-    """Write a mask and an overlay for each scan, on every core.
+    """Write a mask, an overlay and the structures' sizes for each scan, on every core.
 
     Parameters
     ----------
@@ -81,14 +89,14 @@ def segment_files(
     output : The results folder. A mask there that has been edited is kept.
     model, crf : As for `segment`.
     marginals : Whether to save each pixel's probability as a picture too.
-    jobs, scheduler : As for `measure`.
+    mm_per_px, scale_table, jobs, scheduler : As for `measure`.
     observer : It is told of the progress.
     """
     trained = loaded(model)
-    found = inputs_in(inputs)
+    found = inputs_in(inputs, mm_per_px, scale_table)
     workers = Workers(jobs, scheduler)
     model_name = "trained" if isinstance(model, Model) else model
-    options = {"command": "segment", "inputs": inputs, "model": model_name, "crf": crf}
+    options = run_options("segment", inputs, mm_per_px, scale_table, model=model_name, crf=crf)
     with Store(path_of(output)) as store:
         results = segment_into(
             store,
@@ -110,36 +118,45 @@ def train(
     features: Features = "learned",
     partition: Partition = "grid",
     graph: Graph = "loopy",
+    names: str | Sequence[str] | None = None,
+    labels: Reading | None = None,
     output: PathLike | None = None,
 ) -> Model:
-    """Learn a structure from as few as two labelled scans.
+    """Learn one structure or several from as few as two labelled scans.
+
+    The model's `classes` say how the labels were read.
 
     Parameters
     ----------
     images, masks : Two folders, whose files pair by name, or two lists in step. A mask may be
-        filled, a closed outline, or strokes.
+        filled, a closed outline, strokes, or a labelling tool's file.
     features : `learned`, from the bundled encoder, or the paper's `wavelet` (eq. 6 and 7).
     partition : How a scan is cut into regions: `grid`, `fcm` or `hybrid`.
     graph : `loopy`, for all neighbours, or a spanning `tree`.
-    output : A file to save the model in.
+    names : The classes' names, in the order of their values.
+    labels : How to read pictures that could mean two things: as `classes` on black, as `strokes`,
+        or `inverted`, on white.
+    output : A file to save the model in. A preview of the labels goes beside it.
     """
     file = optional_path(output)
+    class_names, reading = checked_options(names, labels)
     if is_path(images) and is_path(masks):
-        pairs = _pairs(path_of(images), path_of(masks), file)
-        model = train_on_pairs(pairs, features=features, partition=partition, graph=graph)
+        items = list(map(Labelled.of, _pairs(path_of(images), path_of(masks), file)))
     else:
-        scans = listed(images)
-        examples = _examples(scans, listed(masks))
-        model = fit_model(examples, len(scans), features=features, partition=partition, graph=graph)
+        items = _in_step(listed(images), listed(masks))
+    taught = TrainingSet(items, names=class_names, reading=reading)
+    model = taught.fit(features, partition, graph)
     if file:
         save_model(model, file)
+        taught.save_preview(preview_path(file))
     return model
 
 
 def _pairs(images: Path, masks: Path, output: Path | None) -> list[Pair]:
     pairing = pair_with_masks(images, masks)
-    sources = (path.resolve() for pair in pairing.pairs for path in (pair.image, pair.mask))
-    if output and output.resolve() in sources:
+    sources = (source for pair in pairing.pairs for source in (pair.image, pair.mask))
+    files = ((each if isinstance(each, Path) else each.path).resolve() for each in sources)
+    if output and output.resolve() in files:
         raise UsageError(f"{output} is one of the inputs; give the model a file of its own.")
     for file in pairing.lone_masks:
         logger.warning("%s has no image, and is left out.", file)
@@ -148,25 +165,31 @@ def _pairs(images: Path, masks: Path, output: Path | None) -> list[Pair]:
     return pairing.pairs
 
 
-def _examples(scans: list[Source], masks: list[LabelSource]) -> Generator[Example, None, None]:
+def _in_step(scans: list[Source], masks: list[LabelSource]) -> list[Labelled]:
     if len(scans) != len(masks) or not scans:
         raise UsageError(
             f"There are {len(scans)} images and {len(masks)} masks; give one mask for each image."
         )
-    return (
-        Example(str(mask) if is_path(mask) else f"mask {number}", read(scan), read_labels(mask))
-        for number, (scan, mask) in enumerate(zip(scans, masks, strict=True), 1)
-    )
+    return list(map(Labelled, scans, masks))
 
 
-def evaluate(predicted_masks: PathLike, true_masks: PathLike) -> Evaluation:
-    """Score masks by Dice, IoU and the 95% Hausdorff distance.
+def evaluate(
+    predicted_masks: PathLike,
+    true_masks: PathLike,
+    *,
+    names: str | Sequence[str] | None = None,
+    labels: Reading | None = None,
+) -> Evaluation:
+    """Score each class by Dice, IoU and the 95% Hausdorff distance.
 
     Parameters
     ----------
     predicted_masks, true_masks : Two files, or two folders whose files pair by name.
+    names, labels : As for `train`, of the true masks.
     """
-    return score_pairs(pair_with_masks(path_of(predicted_masks), path_of(true_masks)))
+    class_names, reading = checked_options(names, labels)
+    pairing = pair_with_masks(path_of(predicted_masks), path_of(true_masks), both_are_labels=True)
+    return score_pairs(pairing, class_names, reading)
 
 
 def sheet(

@@ -37,14 +37,13 @@ class Decision:
         cls,
         record: Record,
         *,
-        reject: bool,
         view: View,
         frame: int,
         points: dict[str, Points],
         ruler_mm_per_px: float | None,
     ) -> "Decision":
         """Judge `record`. It counts as corrected where the view, frame, calipers or scale differ."""
-        _check_points(view, points)
+        _check_points(points)
         scale = record.scale
         if ruler_mm_per_px is not None:
             scale = Scale.square(ruler_mm_per_px, RULER).on_pixels_of(record.aspect)
@@ -66,14 +65,26 @@ class Decision:
             record.scale,
         )
         verdict = Verdict.ACCEPTED if is_as_found else Verdict.CORRECTED
-        if reject:
-            verdict = Verdict.REJECTED
-        decision = cls(verdict, view, frame, points, scale, half_widths)
-        _check_sizes(decision.apply(record).measurements)
-        return decision
+        return cls(verdict, view, frame, points, scale, half_widths)
 
     def apply(self, record: Record) -> Record:
-        """The automatic `record`, as it stands after this decision."""
+        """The automatic `record`, as it stands after this decision.
+
+        Nobody has seen the sizes at a scale that has changed since. So the calipers stay, but the
+        scan is open again, and checked. Pixels that become possible millimetres stay signed.
+        """
+        placed = self.as_placed(record)
+        if not placed.measurements or placed.scale.mm_per_px == self.scale.mm_per_px:
+            return placed
+        reopened = replace(placed, review=None)
+        try:
+            check_possible(placed.measurements)
+        except Declined as impossible:
+            return reopened.declined(impossible.reason, **impossible.details)
+        return reopened if self.scale.mm_per_px and placed.scale.mm_per_px else placed
+
+    def as_placed(self, record: Record) -> Record:
+        """The same, with no check of its sizes."""
         # The user's scale outlasts a run without its table. A PixelSpacing that is now distrusted does not.
         is_usable = self.scale.mm_per_px and self.scale.source != PIXEL_SPACING
         has_lost_its_scale = is_usable and not record.scale.mm_per_px
@@ -119,7 +130,7 @@ class Decision:
     def from_json(cls, stored: dict[str, Any]) -> "Decision":
         view = View(stored["view"])
         points = {name: as_points(ends) for name, ends in stored["points"].items()}
-        _check_points(view, points)
+        _check_points(points)
         return cls(
             verdict=Verdict(stored["verdict"]),
             view=view,
@@ -130,18 +141,8 @@ class Decision:
         )
 
 
-def _check_points(view: View, points: dict[str, Points]) -> None:
+def _check_points(points: dict[str, Points]) -> None:
     for name, ends in points.items():
-        structure = STRUCTURES.get(name)
-        suits = structure and structure.view == view and len(ends) == structure.shape.POINT_COUNT
+        suits = name in STRUCTURES and len(ends) == STRUCTURES[name].shape.POINT_COUNT
         if not suits or not np.isfinite(ends).all():
-            raise FetometryError("These calipers do not suit the view; place them again.")
-
-
-def _check_sizes(measurements: dict[str, Measurement]) -> None:
-    if any(measurement.value == 0 for measurement in measurements.values()):
-        raise FetometryError("The calipers have no length; drag them apart.")
-    try:
-        check_possible(measurements)
-    except Declined as impossible:
-        raise FetometryError(str(impossible)) from None
+            raise FetometryError("These calipers do not suit their structure; place them again.")

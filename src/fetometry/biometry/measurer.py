@@ -49,6 +49,9 @@ class Measurer:
                 "A trained model cannot tell the view; add --view head, abdomen or femur."
             )
 
+        if self.model is not None and len(self.model.classes) > 1:
+            raise UsageError("This model has several classes; 'segment' gives the size of each.")
+
     def measure(self, frames: Iterable[Scan]) -> list[Record]:
         """One record for each panel. Frames are taken one at a time and not kept."""
         loops: dict[int, Loop] = defaultdict(Loop)
@@ -132,8 +135,9 @@ class Measurer:
 
 def _from_mask(model: Model, scan: Scan, panel: Panel, structure: Structure) -> Placement:
     part = model.segment_panel(scan, panel)
+    (lattice,) = part.lattice
     if structure.shape is Line:
-        return Placement(fit_bone_to_mask(part.lattice).moved(part.to_panel), doubt=0)
-    rows, columns = part.lattice.shape
-    fit = usable(fit_outline(part.lattice, (0, 0, columns - 1, rows - 1)))
+        return Placement(fit_bone_to_mask(lattice).moved(part.to_panel), doubt=0)
+    rows, columns = lattice.shape
+    fit = usable(fit_outline(lattice, (0, 0, columns - 1, rows - 1)))
     return Placement(fit.ellipse.moved(part.to_panel), doubt=0, misfit=fit.misfit)

@@ -8,12 +8,13 @@ import numpy as np
 from fetometry.anatomy.calipers import Ellipse
 from fetometry.anatomy.views import View
 from fetometry.biometry.locate import LOCATED_IN
+from fetometry.labels.values import DEFAULT_NAME
 from fetometry.networks.looks import Looks
 from fetometry.networks.maps import largest_piece
 from fetometry.networks.network import Network, bundled_network
 from fetometry.networks.recognition import OUTLINED_VIEWS, Recognition, recognise
 from fetometry.scans.scan import Panel, Scan
-from fetometry.segmentation.crf import Field
+from fetometry.segmentation.crf import Field, against_background
 from fetometry.segmentation.features import Description
 from fetometry.segmentation.marginals import CERTAIN, PanelSegmentation, Segmentation
 from fetometry.segmentation.partition import grid_of
@@ -21,6 +22,7 @@ from fetometry.segmentation.regions import Regions
 
 # A mask is no measurement, so a structure is outlined on less evidence than `measure` needs.
 MIN_OUTLINE_CHANCE = 0.1
+_NAMES = {View.SAGITTAL: "fetus", View.OTHER: DEFAULT_NAME}
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class Outliner:
             parts.append(self._part(looks, found, panel, crf))
             views.append(found.view)
         view = next((view for view in views if view in OUTLINED_VIEWS), View.OTHER)
-        return Segmentation(scan.pixels.shape, tuple(parts), view)
+        name = _NAMES.get(view, str(view))
+        return Segmentation(scan.pixels.shape, tuple(parts), (name,), view)
 
     def _part(self, looks: Looks, found: Recognition, panel: Panel, crf: bool) -> PanelSegmentation:
         view = found.likeliest_outlined
@@ -52,8 +55,8 @@ class Outliner:
         return PanelSegmentation(
             panel=panel,
             description=Description(cells, features),
-            field=Field.between(features, cells.edges, association),
-            h=np.array(self.network.crf["h"].get(view, (0, 0))),
+            field=Field.between(features, cells.edges, against_background(association[None])),
+            h=np.array(self.network.crf["h"].get(view, (0, 0)), ndmin=2),
             use_crf=crf and view in self.network.crf["helps"],
             to_panel=canvas.to_picture(self.network.stride),
         )

@@ -81,7 +81,7 @@ class Record:
 
     def origin_of(self, name: str) -> Origin:
         """Who placed the calipers of this measure. Those of the network alone have an interval."""
-        is_by_hand = self.review is not None and self.measurements[name].low is None
+        is_by_hand = self.automatic is not None and self.measurements[name].low is None
         return Origin.REVIEWER if is_by_hand else Origin.AUTOMATIC
 
     def declined(self, reason: Reason, **details: object) -> "Record":

@@ -123,6 +123,7 @@ def audit(output: Path, **arguments: Any) -> None:
     metavar="TABLE",
     help="Show only the images in its image_code column, as in an audit's disagreements.csv.",
 )
+@options.charts
 @click.option("--model", metavar="FILE", help="A model from 'train', for Teach to start from.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free one."

@@ -14,6 +14,16 @@ from fetometry.text import printable
 SCORES = "{dice:.4f}  {iou:.4f}  {hausdorff95_px:7.1f}  "
 
 
+def _label_options(command: options.Command) -> options.Command:
+    names = click.option("--names", metavar="A,B,...", help="The classes' names, in their order.")
+    reading = click.option(
+        "--labels",
+        type=click.Choice(["classes", "strokes", "inverted"], case_sensitive=False),
+        help="How to read pictures that could mean two things. Inverted is on white.",
+    )
+    return names(reading(command))
+
+
 @click.command()
 @click.option(
     "-o",
@@ -43,18 +53,21 @@ def demo(output: Path) -> None:
 @click.command()
 @options.inputs
 @options.folder
+@options.scale
 @options.model
-@click.option("--crf/--no-crf", default=True, help="Add context with the CRF.")
+@click.option("--crf/--no-crf", default=True, help="Add context to a trained model's SVM.")
 @click.option("--marginals", is_flag=True, help="Also save each pixel's probability as a picture.")
 @options.workers
 def segment(**arguments: Any) -> None:
-    """Write a mask and an overlay for each scan."""
+    """Write a mask, an overlay and the structures' sizes for each scan."""
     progress = Progress()
     results = fetometry.segment_files(**arguments, observer=progress)
     make_way_for_a_result()
     for done in results:
         if done.mask:
-            print(printable(f"{done.file}  {done.status:<8}  {done.mask}"))
+            is_partial = done.absent and done.status != "empty"
+            note = f"  (no {', '.join(done.absent)})" if is_partial else ""
+            print(printable(f"{done.file}  {done.status:<8}  {done.mask}{note}"))
     progress.finish("outlined", "empty", "failed")
 
 
@@ -65,29 +78,44 @@ def segment(**arguments: Any) -> None:
 @options.choice("--features", "learned", "wavelet", help="The bundled encoder's, or the paper's.")
 @options.choice("--partition", "grid", "fcm", "hybrid", help="How to cut a scan into regions.")
 @options.choice("--graph", "loopy", "tree", help="All neighbours, or a spanning tree.")
+@_label_options
 def train(output: Path, **arguments: Any) -> None:
-    """Learn a structure from as few as two labelled scans.
+    """Learn structures from as few as two labelled scans.
 
     IMAGES and MASKS are folders whose files pair by name. A mask may be filled, a closed outline,
-    or green and red strokes.
+    green and red strokes, or NIfTI, NRRD, LabelMe or COCO.
     """
+    from fetometry.pipeline.labelled import preview_path  # `--help` loads no NumPy.
+
     model = fetometry.train(**arguments, output=output)
-    print(f"Saved {output}. {model.outlook}")
+    for number, each in enumerate(model.classes, 1):
+        print(
+            printable(
+                f"Class {number}, {each.name}: {each.drawn_as}, {each.share:.1%} of the picture"
+            )
+        )
+    print(f"Check them in {preview_path(output)}.")
+    print(printable(f"Saved {output}. {model.outlook}"))
 
 
 @click.command()
 @click.argument("predicted_masks", type=options.PATH)
 @click.argument("true_masks", type=options.PATH)
-def evaluate(predicted_masks: Path, true_masks: Path) -> None:
-    """Score masks by Dice, IoU and 95% Hausdorff distance."""
-    scores = fetometry.evaluate(predicted_masks, true_masks)
+@_label_options
+def evaluate(**arguments: Any) -> None:
+    """Score each class by Dice, IoU and 95% Hausdorff distance."""
+    scores = fetometry.evaluate(**arguments)
+    by_class = scores.by_class
+    labels = {name: f"  {name}" if len(by_class) > 1 else "" for name in by_class}
     print("  Dice     IoU  HD95 px  image")
     for row in scores.rows:
-        print(SCORES.format(**row) + printable(str(row["file"])))
-    if scores.rows:
-        empty = len(scores.rows) - len(scores.finite("hausdorff95_px"))
+        print(SCORES.format(**row) + printable(f"{row['file']}{labels[str(row['class'])]}"))
+    for name, own in by_class.items():
+        empty = len(own.rows) - len(own.finite("hausdorff95_px"))
         note = f" (HD95 without {empty} empty)" if empty else ""
-        print(SCORES.format(**scores.means) + f"mean of {len(scores.rows)}{note}")
+        print(
+            SCORES.format(**own.means) + printable(f"mean of {len(own.rows)}{note}{labels[name]}")
+        )
     sys.exit(1 if scores.unscored else 0)
 
 

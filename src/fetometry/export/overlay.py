@@ -11,12 +11,28 @@ from PIL import Image
 
 from fetometry.anatomy.calipers import calipers_through
 from fetometry.biometry.record import Record
+from fetometry.labels.values import UNLABELLED
 from fetometry.scans.blanking import blank_outside_field
 from fetometry.scans.scan import Scan
 
 # One byte a pixel makes the PNG four times as quick to write: greys, then a ramp of the ink.
 GREYS = 240
 INK = 255, 214, 10
+CLASS_INKS = (
+    INK,
+    (60, 190, 255),
+    (255, 110, 200),
+    (90, 230, 120),
+    (255, 150, 60),
+    (175, 140, 255),
+    (0, 225, 205),
+    (200, 240, 110),
+    (255, 185, 175),
+    (110, 140, 255),
+    (200, 160, 110),
+    (255, 255, 255),
+)
+BACKGROUND_INK = 255, 60, 60
 _PALETTE = np.vstack(
     [np.outer(np.linspace(0, 1, GREYS), (255,) * 3), np.outer(np.linspace(0, 1, 256 - GREYS), INK)]
 )
@@ -26,16 +42,11 @@ _SUBPIXEL_BITS = 4
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def overlay(
-    scan: Scan, *, mask: np.ndarray | None = None, records: Sequence[Record] = ()
-) -> Image.Image:
+def overlay(scan: Scan, records: Sequence[Record]) -> Image.Image:
     """At the scan's own size. Each record's panel carries its values, or why it has none."""
     shown = blank_outside_field(scan)
     ink = np.zeros_like(shown)
-    weight = max(round(max(shown.shape) / 500), 1)
-    if mask is not None:
-        contours = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-        cv2.drawContours(ink, contours, -1, 255, weight, cv2.LINE_AA)
+    weight = _line_weight(shown)
     for record in records:
         left, top, right, bottom = scan.panels[record.panel].box
         if not record.shows_ultrasound:
@@ -44,8 +55,35 @@ def overlay(
         _write(shown[top:bottom, left:right], ink[top:bottom, left:right], _caption(record))
     indices = cv2.LUT(shown, _GREY_INDEX)
     cv2.copyTo(cv2.LUT(ink, _INK_INDEX), (ink > 63).view(np.uint8), indices)
+    return _in_palette(indices, _PALETTE)
+
+
+def outlined(scan: Scan, labels: np.ndarray) -> Image.Image:
+    """At the scan's own size, with each class's border in its colour."""
+    indices = cv2.LUT(blank_outside_field(scan), _GREY_INDEX)
+    for number in range(1, int(labels.max()) + 1):
+        mask = (labels == number).view(np.uint8)
+        contours = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+        cv2.drawContours(indices, contours, -1, GREYS + number - 1, _line_weight(indices))
+    return _in_palette(indices, np.vstack([_PALETTE[:GREYS], CLASS_INKS]))
+
+
+def tinted(scan: Scan, labels: np.ndarray) -> np.ndarray:
+    """The same as RGB pixels, with each class filled in too. Background strokes are red."""
+    pixels = np.array(outlined(scan, labels).convert("RGB"))
+    inks = np.array([BACKGROUND_INK, *CLASS_INKS])
+    is_tinted = labels > (UNLABELLED if labels.min() == UNLABELLED else 0)
+    pixels[is_tinted] = 0.7 * pixels[is_tinted] + 0.3 * inks[labels[is_tinted]]
+    return pixels
+
+
+def _line_weight(picture: np.ndarray) -> int:
+    return max(round(max(picture.shape) / 500), 1)
+
+
+def _in_palette(indices: np.ndarray, palette: np.ndarray) -> Image.Image:
     picture = Image.fromarray(indices)
-    picture.putpalette(_PALETTE.round().astype(np.uint8).tobytes())
+    picture.putpalette(palette.round().astype(np.uint8).tobytes())
     return picture
 
 

@@ -17,3 +17,8 @@ def png_bytes(pixels: np.ndarray) -> bytes:
     if pixels.dtype != np.uint8:
         pixels = (pixels * np.float32(255) + 0.5).astype(np.uint8)
     return cv2.imencode(".png", pixels if pixels.ndim == 2 else pixels[..., ::-1])[1].tobytes()
+
+
+def mask_png(labels: np.ndarray, structures: int) -> bytes:
+    """0 and 255 for one structure, and the classes' numbers for several."""
+    return png_bytes(labels > 0 if structures == 1 else labels.astype(np.uint8))

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from fetometry.export.overlay import overlay
+from fetometry.export.overlay import tinted
 from fetometry.scans.blanking import blank_outside_field
 from fetometry.scans.scan import Scan
 from fetometry.segmentation.features import Partition
@@ -12,7 +12,8 @@ from fetometry.segmentation.model import Model
 from fetometry.segmentation.scores import dice
 
 SHEET_PARTITIONS: tuple[Partition, ...] = ("grid", "fcm")
-TILE_WIDTH, TITLE_HEIGHT = 520, 32
+TILE_WIDTH = 520
+TITLE_HEIGHT = 32
 _PARTITION_NAMES = {"grid": "Grid", "fcm": "Fuzzy c-means", "hybrid": "Hybrid"}
 
 
@@ -26,7 +27,7 @@ def draw_sheet(
     rows = [top + [np.zeros_like(top[0])] * (3 - len(top))]
     for model in models:
         name, result = _PARTITION_NAMES[model.partition], model.segment(scan)
-        row = [_titled(_partition(scan, result), f"{name}: partition")]
+        row = [titled(_partition(scan, result), f"{name}: partition")]
         for stage, mask in (("SVM", result.with_crf(False).mask), ("SVM and CRF", result.mask)):
             score = "" if truth is None else f", Dice {dice(mask, truth):.2f}"
             row.append(_tile(scan, f"{name}: {stage}{score}", mask))
@@ -35,10 +36,8 @@ def draw_sheet(
 
 
 def _tile(scan: Scan, title: str, mask: np.ndarray | None) -> np.ndarray:
-    pixels = np.array(overlay(scan, mask=mask).convert("RGB"))
-    if mask is not None:
-        pixels[mask] = 0.7 * pixels[mask] + (76, 64, 0)
-    return _titled(pixels, title)
+    labels = np.zeros_like(scan.pixels) if mask is None else mask.view(np.uint8)
+    return titled(tinted(scan, labels), title)
 
 
 def _partition(scan: Scan, segmentation: Segmentation) -> np.ndarray:
@@ -52,7 +51,7 @@ def _partition(scan: Scan, segmentation: Segmentation) -> np.ndarray:
     return pixels
 
 
-def _titled(pixels: np.ndarray, title: str) -> np.ndarray:
+def titled(pixels: np.ndarray, title: str) -> np.ndarray:
     height = max(round(TILE_WIDTH * pixels.shape[0] / pixels.shape[1]), 1)
     tile = cv2.resize(pixels, (TILE_WIDTH, height), interpolation=cv2.INTER_AREA)
     tile = cv2.copyMakeBorder(tile, TITLE_HEIGHT, 4, 4, 4, cv2.BORDER_CONSTANT)

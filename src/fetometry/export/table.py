@@ -9,9 +9,21 @@ from typing import Any, TextIO
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.locate import LOCATORS
 from fetometry.biometry.record import Record
+from fetometry.segmentation.sizes import Size
 from fetometry.text import printable
 
 Row = dict[str, object]
+STRUCTURE_COLUMNS = (
+    "file",
+    "frame",
+    "panel",
+    "class",
+    "area",
+    "perimeter",
+    "longest_diameter",
+    "pieces",
+    "unit",
+)
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[ \"]*[=+\-@])|^(?=[\t\r])")
 _RISKY = re.compile(r"^[ \"=+\-@]|[;\t\r\n]")
 _NO_VALUES = dict.fromkeys(name + ending for name in MEASURES for ending in ("", "_low", "_high"))
@@ -55,6 +67,12 @@ def flattened(stored: dict[str, Any]) -> Row:
     for name, found in (stored["automatic"] or {}).items():
         row[f"automatic_{name}"] = found["value"]
     return row
+
+
+def structure_row(file: str, frame: int, size: Size) -> Row:
+    """A row of structures.csv."""
+    cells = {"file": file, "frame": frame, "class": size.name} | vars(size)
+    return {column: cells[column] for column in STRUCTURE_COLUMNS}
 
 
 class CsvWriter:

@@ -46,6 +46,18 @@ class Supplied:
         given |= {name: parse_date(given[name]) for name in _DATE_FIELDS if given.get(name)}
         return cls(**given)
 
+    def over(self, other: "Supplied") -> "Supplied":
+        """With what this lacks from `other`. A last period and a due date count as one."""
+        dated = self if self.start else other
+        return Supplied(
+            lmp=dated.lmp,
+            edd=dated.edd,
+            scan_date=self.scan_date or other.scan_date,
+            crl_mm=self.crl_mm or other.crl_mm,
+            patient=self.patient or other.patient,
+            pregnancy=self.pregnancy or other.pregnancy,
+        )
+
     @property
     def start(self) -> date | None:
         """The first day of the pregnancy, by whichever date was given."""

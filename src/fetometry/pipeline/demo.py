@@ -13,6 +13,7 @@ from fetometry.export.overlay import as_png, overlay
 from fetometry.export.pictures import save_png
 from fetometry.export.sheet import SHEET_PARTITIONS, draw_sheet
 from fetometry.files import write_whole
+from fetometry.labels.values import LabelClass
 from fetometry.scans.scan import Scale, Scan
 from fetometry.scans.simulate import simulate
 from fetometry.segmentation.examples import Example
@@ -46,10 +47,17 @@ def _train_and_segment(folder: Path) -> dict[str, tuple[float, float]]:
     for number, simulated in enumerate(taught, 1):
         save_png(folder / f"train/images/simulated-{number}.png", simulated.pixels)
         save_png(folder / f"train/masks/simulated-{number}.png", simulated.mask)
-        labels = np.where(simulated.mask, 1, -1)
+        labels = simulated.mask.astype(np.int8)
         examples.append(Example("a simulated mask", Scan.from_array(simulated.pixels), labels))
     models = [
-        fit_model(examples, len(examples), features="wavelet", partition=name, graph="loopy")
+        fit_model(
+            examples,
+            len(examples),
+            (LabelClass(),),
+            features="wavelet",
+            partition=name,
+            graph="loopy",
+        )
         for name in SHEET_PARTITIONS
     ]
     scan = Scan.from_array(unseen.pixels)

@@ -59,10 +59,7 @@ class _ReportJob:
             return _Drafted()
         exam = task.stored.exam
         page = f"{REPORTS}/{exam.code}.html"
-        measured = [record for record in exam.visit.records if record.measurements]
-        whole_field = task.stored.selection.identify
-        pictures = pictures_of(measured[:MAX_PICTURES], task.stored.paths, whole_field=whole_field)
-        html = render_report(exam, pictures, _identity(task.stored))
+        html = report_page(task.stored)
         drafts = [self.drafts.write(page, html.encode(errors="replace"))]
         if not task.stored.selection.dicom:
             return _Drafted(page, drafts)
@@ -73,6 +70,13 @@ class _ReportJob:
             if content is not None:
                 drafts.append(self.drafts.write(f"{REPORTS}/{exam.code}/{name}", content))
         return _Drafted(page, drafts, list(files))
+
+
+def report_page(stored: StoredExam) -> str:
+    measured = [record for record in stored.exam.visit.records if record.measurements]
+    whole_field = stored.selection.identify
+    pictures = pictures_of(measured[:MAX_PICTURES], stored.paths, whole_field=whole_field)
+    return render_report(stored.exam, pictures, _identity(stored))
 
 
 def pictures_of(

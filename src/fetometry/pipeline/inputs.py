@@ -3,7 +3,7 @@
 import logging
 import os
 import zlib
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, repeat
@@ -38,9 +38,12 @@ class Input:
 class Inputs:
     """The files of one run. Their paths are kept compressed, at a few bytes each."""
 
-    def __init__(self, given: Sequence[Path]) -> None:
+    def __init__(
+        self, given: Sequence[Path], *, is_wanted: Callable[[str], bool] = looks_like_scan
+    ) -> None:
         """Search folders at every depth. A file that is named outright is always an input."""
         self.passed_over = 0
+        self._is_wanted = is_wanted
         self.scales: Sequence[Scale] | None = None
         self._working_folder = os.getcwd()
         folders = (path if path.is_dir() else path.parent for path in given)
@@ -81,7 +84,7 @@ class Inputs:
     def _files(self, given: Sequence[Path]) -> Iterator[str]:
         seen = set()
         for path in given:
-            for file, is_scan in _files_at(path):
+            for file, is_scan in _files_at(path, self._is_wanted):
                 if not is_scan:
                     self.passed_over += 1
                 elif len(given) == 1:
@@ -118,9 +121,9 @@ def holds_several(path: Path) -> bool:
     return path.is_dir() or path.name.casefold() == "dicomdir"
 
 
-def _files_at(path: Path) -> Iterable[tuple[str, bool]]:
+def _files_at(path: Path, is_wanted: Callable[[str], bool]) -> Iterable[tuple[str, bool]]:
     if path.is_dir():
-        return _search(str(path), set())
+        return _search(str(path), is_wanted, set())
     return _listed_in(path) if holds_several(path) else [(str(path), True)]
 
 
@@ -134,7 +137,8 @@ def _listed_in(dicomdir: Path) -> Iterator[tuple[str, bool]]:
         names = files_in_dicomdir(dicomdir)
     folder = str(dicomdir.parent)
     present = {
-        comparable(os.path.relpath(file, folder)): file for file, _ in _search(folder, set())
+        comparable(os.path.relpath(file, folder)): file
+        for file, _ in _search(folder, looks_like_scan, set())
     }
     for name in dict.fromkeys(names):
         if comparable(name) in present:
@@ -143,8 +147,10 @@ def _listed_in(dicomdir: Path) -> Iterator[tuple[str, bool]]:
             logger.warning("%s lists %s, which is not there.", dicomdir, name)
 
 
-def _search(folder: str, visited: set[str], below: str | None = None) -> Iterator[tuple[str, bool]]:
-    """Each file and whether it is a scan. Links are followed, but no folder is entered twice.
+def _search(
+    folder: str, is_wanted: Callable[[str], bool], visited: set[str], below: str | None = None
+) -> Iterator[tuple[str, bool]]:
+    """Each file and whether it is wanted. Links are followed, but no folder is entered twice.
 
     `below` is this folder's path within a results folder, whose own files are left out.
     """
@@ -163,9 +169,11 @@ def _search(folder: str, visited: set[str], below: str | None = None) -> Iterato
         if below is not None and layout.is_generated(below + entry.name):
             continue
         if entry.is_dir():
-            yield from _search(entry.path, visited, f"{entry.name}/" if below == "" else None)
+            yield from _search(
+                entry.path, is_wanted, visited, f"{entry.name}/" if below == "" else None
+            )
         else:
-            yield entry.path, _is_ordinary(entry) and looks_like_scan(entry.path)
+            yield entry.path, _is_ordinary(entry) and is_wanted(entry.path)
 
 
 def _is_ordinary(entry: os.DirEntry[str]) -> bool:

@@ -1,90 +1,75 @@
-"""Work on files that are paired with masks: training, scoring, and the paper's sheet."""
+"""Training on scans and their labels, and the pictures that show what was learnt from."""
 
-import logging
-import math
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from statistics import fmean
 
-from fetometry.errors import FetometryError, UsageError
+from fetometry.errors import UsageError
+from fetometry.export.label_preview import PREVIEWED_IMAGES, draw_preview
 from fetometry.export.pictures import save_png
 from fetometry.export.sheet import SHEET_PARTITIONS, draw_sheet
-from fetometry.export.table import Row
-from fetometry.pipeline.pairing import Pair, Pairing, pair_with_masks
-from fetometry.pipeline.workers import usable_cores
-from fetometry.scans.masks import read_labels, read_mask, require_same_size
-from fetometry.scans.reader import read
+from fetometry.labels.drawing import Drawing
+from fetometry.labels.legend import legend_of, read_labels, survey
+from fetometry.labels.meaning import Reading
+from fetometry.labels.sources import LabelSource, read_drawing
+from fetometry.labels.values import require_same_size
+from fetometry.pipeline.pairing import Pair, pair_with_masks
+from fetometry.scans.reader import Source, read
 from fetometry.segmentation.examples import Example
 from fetometry.segmentation.features import Features, Partition
 from fetometry.segmentation.model import Graph, Model
-from fetometry.segmentation.scores import dice, hausdorff95, iou
 from fetometry.segmentation.training import fit_model
-
-_SCORES = {"dice": dice, "iou": iou, "hausdorff95_px": hausdorff95}
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    """`rows` have `file`, `dice`, `iou` and `hausdorff95_px`, which is infinite for an empty mask.
+class Labelled:
+    scan: Source
+    labels: LabelSource
+    frame: int = 0
 
-    `unscored` are the predictions that could not be read, or whose size is not the true mask's.
-    """
-
-    rows: list[Row]
-    unscored: list[str]
-    lone_predictions: list[str]
-    lone_truths: list[str]
-
-    @property
-    def means(self) -> dict[str, float]:
-        """Of each score, over the rows where it is finite."""
-        return {name: fmean(self.finite(name) or [math.inf]) for name in _SCORES}
-
-    def finite(self, name: str) -> list[float]:
-        values = (row[name] for row in self.rows)
-        return [value for value in values if isinstance(value, float) and math.isfinite(value)]
+    @classmethod
+    def of(cls, pair: Pair) -> "Labelled":
+        assert isinstance(pair.image, Path)
+        return cls(pair.image, pair.mask, pair.frame)
 
 
-def train_on_pairs(
-    pairs: list[Pair],
-    *,
-    features: Features = "learned",
-    partition: Partition = "grid",
-    graph: Graph = "loopy",
-) -> Model:
-    examples = (
-        Example(str(pair.mask), read(pair.image, frame=pair.frame), read_labels(pair.mask))
-        for pair in pairs
-    )
-    return fit_model(examples, len(pairs), features=features, partition=partition, graph=graph)
+class TrainingSet:
+    """The labels are read once to find their classes, and again one at a time to learn from."""
+
+    def __init__(
+        self, items: list[Labelled], *, names: Sequence[str] = (), reading: Reading | None = None
+    ) -> None:
+        self._items = items
+        surveys = [survey(drawing, reading) for drawing in self._drawings()]
+        self._legend = legend_of(surveys, names=names, reading=reading)
+
+    def _drawings(self) -> Iterator[Drawing]:
+        for number, item in enumerate(self._items, 1):
+            yield read_drawing(item.labels, f"mask {number}")
+
+    def _examples(self) -> Iterator[Example]:
+        for item, drawing in zip(self._items, self._drawings(), strict=True):
+            scan = read(item.scan, frame=item.frame)
+            yield Example(drawing.name, scan, self._legend.labels(drawing, scan.pixels.shape))
+
+    def fit(self, features: Features, partition: Partition, graph: Graph) -> Model:
+        return fit_model(
+            self._examples(),
+            len(self._items),
+            self._legend.classes,
+            features=features,
+            partition=partition,
+            graph=graph,
+        )
+
+    def save_preview(self, path: Path) -> None:
+        examples = list(islice(self._examples(), PREVIEWED_IMAGES))
+        save_png(path, draw_preview(examples, self._legend.classes))
 
 
-def score_pairs(pairing: Pairing) -> Evaluation:
-    """Each pair's image is the predicted mask. Whatever is left out is logged."""
-    with ThreadPoolExecutor(usable_cores()) as threads:
-        rows = list(threads.map(_scores, pairing.pairs))
-    for file in pairing.lone_images:
-        logger.warning("Not paired: %s has no true mask.", file)
-    for file in pairing.lone_masks:
-        logger.warning("Not paired: %s has no prediction.", file)
-    unscored = [str(pair.image) for pair, row in zip(pairing.pairs, rows, strict=True) if not row]
-    return Evaluation(list(filter(None, rows)), unscored, pairing.lone_images, pairing.lone_masks)
-
-
-def _scores(pair: Pair) -> Row | None:
-    try:
-        predicted = read_mask(pair.image)
-        true = read_mask(pair.mask)
-        require_same_size(str(pair.image), predicted, str(pair.mask), true)
-    except FetometryError as error:
-        logger.warning("%s", error)
-        return None
-    return {"file": str(pair.image)} | {
-        name: score(predicted, true) for name, score in _SCORES.items()
-    }
+def preview_path(model: Path) -> Path:
+    return model.with_name(f"{model.name}.labels.png")
 
 
 def save_sheet(
@@ -94,12 +79,9 @@ def save_sheet(
     if output.suffix.lower() != ".png" or output.resolve() in sources:
         raise UsageError(f"{output} will not do for the sheet; name a new .png file.")
     scan = read(scan_file)
-    truth = read_mask(truth_file) if truth_file else None
+    truth = read_labels(truth_file) > 0 if truth_file else None
     if truth is not None:
         require_same_size(str(truth_file), truth, "its scan", scan.pixels)
-    pairs = pair_with_masks(images, masks).pairs
-    models = [
-        train_on_pairs(pairs, features="wavelet", partition=partition)
-        for partition in SHEET_PARTITIONS
-    ]
+    taught = TrainingSet(list(map(Labelled.of, pair_with_masks(images, masks).pairs)))
+    models = [taught.fit("wavelet", partition, "loopy") for partition in SHEET_PARTITIONS]
     save_png(output, draw_sheet(scan, models, truth=truth))

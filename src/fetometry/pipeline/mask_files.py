@@ -1,17 +1,19 @@
-"""Writing the masks and overlays of many files."""
+"""Writing the masks, overlays and sizes of many files."""
 
 import logging
 import posixpath
 from collections.abc import Generator, Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
 from fetometry.biometry.outliner import Outliner
-from fetometry.errors import UnreadableError
-from fetometry.export.overlay import as_png, overlay
-from fetometry.export.pictures import png_bytes
+from fetometry.errors import FetometryError, UnreadableError
+from fetometry.export.overlay import as_png, outlined
+from fetometry.export.pictures import mask_png, png_bytes
+from fetometry.export.table import Row, structure_row
+from fetometry.labels.legend import read_mask_png
 from fetometry.pipeline.inputs import Input, Inputs
 from fetometry.pipeline.observer import Observer
 from fetometry.pipeline.output_names import OutputName, OutputNames
@@ -19,8 +21,11 @@ from fetometry.pipeline.runner import Fault, run
 from fetometry.pipeline.workers import Workers
 from fetometry.reasons import Reason
 from fetometry.scans.reader import read_frames
+from fetometry.scans.scan import Panel, Scan
 from fetometry.segmentation.model import Model
-from fetometry.store.layout import MARGINALS, MASKS, OVERLAYS
+from fetometry.segmentation.sizes import Size, sizes_in
+from fetometry.store.exports import export_structures, save_structure_rows
+from fetometry.store.layout import MARGINALS, MASKS, OVERLAYS, STRUCTURES_CSV
 from fetometry.store.outputs import Draft, Drafts
 from fetometry.store.store import Store
 
@@ -37,20 +42,41 @@ class MaskStatus(StrEnum):
 
 @dataclass(frozen=True)
 class Segmented:
-    """`mask` is the file or, for a cine loop, the folder. A `kept` mask is one that was edited."""
+    """`mask` is the file or, for a cine loop, the folder. A `kept` mask is one that was edited.
+
+    `structures` are its rows of structures.csv.
+    """
 
     file: str
     status: MaskStatus
     mask: Path | None = None
     reason: str | None = None
+    structures: list[Row] = field(default_factory=list)
+
+    @property
+    def absent(self) -> list[str]:
+        """The classes that are in none of its frames."""
+        found = {row["class"] for row in self.structures if row["pieces"]}
+        names = dict.fromkeys(str(row["class"]) for row in self.structures)
+        return [name for name in names if name not in found]
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """`pictures` has the mask, and then those that go with it."""
+
+    number: int
+    shape: tuple[int, ...]
+    pictures: list[Draft]
+    names: tuple[str, ...]
+    panels: tuple[Panel, ...]
+    sizes: list[Size]
 
 
 @dataclass(frozen=True)
 class _Drafted:
-    """`frames` has each frame's mask, followed by the pictures that go with it."""
-
     status: MaskStatus
-    frames: list[list[Draft]] = field(default_factory=list)
+    frames: list[_Frame] = field(default_factory=list)
     reason: str | None = None
 
 
@@ -63,29 +89,28 @@ class _MaskJob:
 
     def __call__(self, task: tuple[Input, OutputName]) -> _Drafted:
         item, name = task
-        frames = []
-        status = MaskStatus.EMPTY
         try:
-            for scan in read_frames(item.path):
-                result = self.segmenter.segment(scan, crf=self.crf)
-                mask = result.mask
-                if mask.any():
-                    status = MaskStatus.OUTLINED
-                pictures = {MASKS: png_bytes(mask), OVERLAYS: as_png(overlay(scan, mask=mask))}
-                if self.marginals:
-                    pictures[MARGINALS] = png_bytes(result.marginals)
-                frame = scan.frame if scan.frame_count > 1 else None
-                frames.append(
-                    [
-                        self.drafts.write(name.picture(kind, frame), png)
-                        for kind, png in pictures.items()
-                    ]
-                )
+            frames = [self._frame(scan.given(item.scale), name) for scan in read_frames(item.path)]
         except UnreadableError as error:
             if error.reason == Reason.NO_IMAGE:
                 return _Drafted(MaskStatus.PASSED_OVER)
             return _Drafted(MaskStatus.FAILED, reason=error.problem)
-        return _Drafted(status, frames)
+        has_any = any(size.pieces for frame in frames for size in frame.sizes)
+        return _Drafted(MaskStatus.OUTLINED if has_any else MaskStatus.EMPTY, frames)
+
+    def _frame(self, scan: Scan, name: OutputName) -> _Frame:
+        result = self.segmenter.segment(scan, crf=self.crf)
+        pictures = {
+            MASKS: mask_png(result.labels, len(result.names)),
+            OVERLAYS: as_png(outlined(scan, result.labels)),
+        }
+        if self.marginals:
+            pictures[MARGINALS] = png_bytes(result.marginals)
+        frame = scan.frame if scan.frame_count > 1 else None
+        drafts = [
+            self.drafts.write(name.picture(kind, frame), png) for kind, png in pictures.items()
+        ]
+        return _Frame(scan.frame, result.shape, drafts, result.names, scan.panels, result.sizes)
 
 
 def segment_into(
@@ -100,33 +125,59 @@ def segment_into(
     options: Mapping[str, object],
 ) -> Generator[Segmented, None, None]:
     kinds = [MASKS, OVERLAYS, MARGINALS] if marginals else [MASKS, OVERLAYS]
+    store.outputs.refuse_to_lose(STRUCTURES_CSV)
     names = OutputNames(inputs, store, kinds)
     store.note_run(options)
     observer.begin(len(inputs), passed_over=inputs.passed_over)
     tasks = ((item, names.of(item)) for item in inputs)
-    with store.outputs.drafts() as drafts:
-        job = _MaskJob(drafts, model or Outliner(), crf, marginals)
-        with closing(run(job, tasks, len(inputs), workers)) as results:
-            for (item, _), drafted in results:
-                if isinstance(drafted, Fault):
-                    drafted = _Drafted(MaskStatus.FAILED, reason=drafted.sentence)
-                if drafted.reason:
-                    logger.warning("%s: %s", item.file, drafted.reason)
-                done = _published(store, item, drafted)
-                observer.advance([done.status])
-                yield done
+    with ExitStack() as stack:
+        stack.callback(export_structures, store)
+        job = _MaskJob(
+            stack.enter_context(store.outputs.drafts()), model or Outliner(), crf, marginals
+        )
+        for task, drafted in stack.enter_context(closing(run(job, tasks, len(inputs), workers))):
+            item, name = task
+            if isinstance(drafted, Fault):
+                drafted = _Drafted(MaskStatus.FAILED, reason=drafted.sentence)
+            if drafted.reason:
+                logger.warning("%s: %s", item.file, drafted.reason)
+            done = _published(store, item, name, drafted)
+            observer.advance([done.status])
+            yield done
 
 
-def _published(store: Store, item: Input, drafted: _Drafted) -> Segmented:
-    if not drafted.frames:
+def _published(store: Store, item: Input, name: OutputName, drafted: _Drafted) -> Segmented:
+    frames = drafted.frames
+    if not frames:
         return Segmented(item.file, drafted.status, reason=drafted.reason)
-    allowed = set(store.outputs.allow(draft for frame in drafted.frames for draft in frame))
-    # Where a mask stays as the user left it, a new overlay would show another.
-    published = [frame for frame in drafted.frames if frame[0] in allowed]
+    with store.database.writing():
+        allowed = set(store.outputs.allow(draft for frame in frames for draft in frame.pictures))
+        # Where a mask stays as the user left it, a new overlay or size would be of another.
+        published = [frame for frame in frames if frame.pictures[0] in allowed]
+        rows = [
+            structure_row(item.file, frame.number, size)
+            for frame in frames
+            for size in (frame.sizes if frame.pictures[0] in allowed else _kept_sizes(store, frame))
+        ]
+        save_structure_rows(store, name.stem, rows)
     for frame in published:
-        for draft in filter(allowed.__contains__, frame):
+        for draft in filter(allowed.__contains__, frame.pictures):
             store.outputs.place(draft)
-    status = drafted.status if len(published) == len(drafted.frames) else MaskStatus.KEPT
-    mask = drafted.frames[0][0].name
-    place = mask if len(drafted.frames) == 1 else posixpath.dirname(mask)
-    return Segmented(item.file, status, store.folder / place)
+    status = drafted.status if len(published) == len(frames) else MaskStatus.KEPT
+    mask = frames[0].pictures[0].name
+    place = mask if len(frames) == 1 else posixpath.dirname(mask)
+    return Segmented(item.file, status, store.folder / place, structures=rows)
+
+
+def _kept_sizes(store: Store, frame: _Frame) -> list[Size]:
+    """Of the mask as it was corrected, or none if it no longer fits the scan and the classes."""
+    path = store.folder / frame.pictures[0].name
+    try:
+        labels = read_mask_png(path, len(frame.names))
+    except FetometryError as error:
+        logger.warning("%s", error)
+        return []
+    if labels.shape != frame.shape:
+        logger.warning("%s is not the size of its scan, so it gets no sizes.", path)
+        return []
+    return sizes_in(labels, frame.names, frame.panels)

@@ -5,19 +5,33 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fetometry.errors import UsageError
-from fetometry.pipeline.inputs import Input, find_inputs
+from fetometry.labels.polygons import CocoImage, entries_in
+from fetometry.labels.sources import label_stem, tool_extension
+from fetometry.pipeline.inputs import Inputs, find_inputs
 from fetometry.pipeline.output_names import split_frame
-from fetometry.scans.reader import without_extension
 from fetometry.tables import comparable
 
 ANNOTATION = "_annotation"
+LabelFile = Path | CocoImage
 
 
 @dataclass(frozen=True)
 class Pair:
-    image: Path
-    mask: Path
+    image: LabelFile
+    mask: LabelFile
     frame: int = 0
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """`relative` is its name below the folder that was given."""
+
+    source: LabelFile
+    relative: str
+
+    @property
+    def stem(self) -> str:
+        return comparable(label_stem(self.relative))
 
 
 @dataclass(frozen=True)
@@ -27,29 +41,59 @@ class Pairing:
     lone_masks: list[str]
 
 
-def pair_with_masks(images: Path, masks: Path) -> Pairing:
+def pair_with_masks(images: Path, masks: Path, *, both_are_labels: bool = False) -> Pairing:
     """Sub-folders count where both sides have them. HC18's `NAME_Annotation` is the mask of `NAME`."""
     for path in (images, masks):
         if not path.exists():
             raise UsageError(f"{path} does not exist; check the path.")
-    if images.is_file() and masks.is_file():
-        return Pairing([Pair(images, masks)], [], [])
-    mask_files = list(find_inputs([masks]))
-    mask_files = [item for item in mask_files if _is_annotation(item)] or mask_files
-    image_files = list(find_inputs([images]))
-    if images.resolve() != masks.resolve() or _is_annotation(mask_files[0]):
-        taken = {item.absolute for item in mask_files}
-        image_files = [item for item in image_files if item.absolute not in taken]
+    mask_entries = _labels_in(masks)
+    image_entries = _labels_in(images) if both_are_labels else _pictures_in(images)
+    if images.is_file() and masks.is_file() and len(image_entries) == len(mask_entries) == 1:
+        return Pairing([Pair(image_entries[0].source, mask_entries[0].source)], [], [])
+    is_annotated = any(entry.stem.endswith(ANNOTATION) for entry in mask_entries)
+    if images.resolve() != masks.resolve() or is_annotated:
+        taken = {_place(entry.source) for entry in mask_entries}
+        image_entries = [entry for entry in image_entries if _place(entry.source) not in taken]
+    pairing = _paired(image_entries, mask_entries)
+    if not pairing.pairs:
+        raise UsageError(
+            f"No file in {masks} has the name of one in {images}; name each mask after its image."
+        )
+    return pairing
+
+
+def _place(source: LabelFile) -> object:
+    return source.absolute() if isinstance(source, Path) else source
+
+
+def _pictures_in(path: Path) -> list[_Entry]:
+    return [_Entry(Path(item.file), item.relative) for item in find_inputs([path])]
+
+
+def _labels_in(path: Path) -> list[_Entry]:
+    """A labelling tool's files, or HC18's, lie beside the images, so other pictures then give way."""
+    entries = []
+    for item in Inputs([path], is_wanted=lambda file: tool_extension(file) is not None):
+        file = Path(item.file)
+        if extension := tool_extension(file.name):
+            for found in entries_in(file) if extension == ".json" else [file]:
+                name = found.file_name if isinstance(found, CocoImage) else item.relative
+                entries.append(_Entry(found, name))
+    entries = entries or _pictures_in(path)
+    return [entry for entry in entries if entry.stem.endswith(ANNOTATION)] or entries
+
+
+def _paired(images: list[_Entry], masks: list[_Entry]) -> Pairing:
     by_path = defaultdict(list)
     by_name = defaultdict(list)
-    for item in image_files:
-        for key in {_stem(item), comparable(item.relative)}:
-            by_path[key].append(item)
-            by_name[key.rsplit("/")[-1]].append(item)
-    pairs: dict[tuple[str, int], Pair] = {}
+    for entry in images:
+        for key in {entry.stem, comparable(entry.relative)}:
+            by_path[key].append(entry.source)
+            by_name[key.rsplit("/")[-1]].append(entry.source)
+    pairs: dict[tuple[LabelFile, int], Pair] = {}
     lone_masks = []
-    for mask in mask_files:
-        stem = _stem(mask).removesuffix(ANNOTATION)
+    for mask in masks:
+        stem = mask.stem.removesuffix(ANNOTATION)
         frame = 0
         if stem not in by_path:
             stem, frame = split_frame(stem)
@@ -57,32 +101,15 @@ def pair_with_masks(images: Path, masks: Path) -> Pairing:
         keys = (by_path.get(stem), by_name.get(stem), by_path.get(stem.rsplit("/")[-1]))
         matches = next(filter(None, keys), [])
         if len(matches) > 1:
-            raise UsageError(
-                f"{mask.file} fits both {matches[0].file} and {matches[1].file}; rename one."
-            )
+            raise UsageError(f"{mask.source} fits both {matches[0]} and {matches[1]}; rename one.")
         if not matches:
-            lone_masks.append(mask.file)
+            lone_masks.append(str(mask.source))
             continue
-        pair = Pair(Path(matches[0].file), Path(mask.file), frame)
-        if (earlier := pairs.setdefault((matches[0].file, frame), pair)) != pair:
+        pair = Pair(matches[0], mask.source, frame)
+        if (earlier := pairs.setdefault((pair.image, frame), pair)) != pair:
             raise UsageError(
                 f"{pair.image} has two masks, {earlier.mask} and {pair.mask}; remove one."
             )
-    if not pairs:
-        raise UsageError(
-            f"No file in {masks} has the name of one in {images}; name each mask after its image."
-        )
-    paired = {file for file, _ in pairs}
-    return Pairing(
-        list(pairs.values()),
-        [item.file for item in image_files if item.file not in paired],
-        lone_masks,
-    )
-
-
-def _stem(item: Input) -> str:
-    return comparable(without_extension(item.relative))
-
-
-def _is_annotation(item: Input) -> bool:
-    return _stem(item).endswith(ANNOTATION)
+    paired = {image for image, _ in pairs}
+    lone_images = [str(entry.source) for entry in images if entry.source not in paired]
+    return Pairing(list(pairs.values()), lone_images, lone_masks)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
-from fetometry.biometry.record import Status
+from fetometry.biometry.record import Record, Status
 from fetometry.errors import UsageError
 from fetometry.exam_keys import ExamKey
 from fetometry.obstetrics.dates import Supplied
@@ -14,6 +14,7 @@ from fetometry.obstetrics.dates_table import DatedExam, DatesTable
 from fetometry.obstetrics.exam import Exam
 from fetometry.obstetrics.growth import ChartSet
 from fetometry.obstetrics.pregnancy import follow
+from fetometry.obstetrics.visit import Visit
 from fetometry.pipeline.archive import Outcome
 from fetometry.store.store import Store
 from fetometry.store.visits import Selection
@@ -56,13 +57,22 @@ def group_exams(outcomes: Iterable[Outcome]) -> dict[int, ExamFiles]:
 def supplied_for(
     store: Store, exams: dict[int, ExamFiles], typed: Supplied, table: DatesTable | None
 ) -> list[Supplied]:
+    """For each exam, what this call gives, and then what was typed in review."""
     if len(exams) > 1 and typed != Supplied():
         raise UsageError(
             f"Dates and --crl-mm apply to one exam, and there are {len(exams)}; "
             "name one, or use --dates FILE."
         )
-    if table is None:
-        return [typed] * len(exams)
+    given = [typed] * len(exams) if table is None else _from_table(store, exams, typed, table)
+    with store.database.reading():
+        return [
+            each.over(store.visits.typed(exam)) for exam, each in zip(exams, given, strict=True)
+        ]
+
+
+def _from_table(
+    store: Store, exams: dict[int, ExamFiles], typed: Supplied, table: DatesTable
+) -> list[Supplied]:
     dated = [
         DatedExam(
             files.key, store.visits.patient_id(exam), _day(files.scan_date) or typed.scan_date
@@ -70,12 +80,7 @@ def supplied_for(
         for exam, files in exams.items()
         if files.key
     ]
-    return [
-        replace(
-            each, scan_date=each.scan_date or typed.scan_date, crl_mm=each.crl_mm or typed.crl_mm
-        )
-        for each in table.for_exams(dated, store.pseudonyms.of_id)
-    ]
+    return [each.over(typed) for each in table.for_exams(dated, store.pseudonyms.of_id)]
 
 
 def _day(iso_date: str | None) -> date | None:
@@ -110,8 +115,11 @@ class Patients:
     def exam_count(self) -> int:
         return sum(map(len, self._groups))
 
-    def exams(self, chart_set: ChartSet) -> Iterator[StoredExam]:
-        """A patient at a time, so that only her records are in memory."""
+    def exams(self, chart_set: ChartSet, replacing: Record | None = None) -> Iterator[StoredExam]:
+        """A patient at a time, so that only her records are in memory.
+
+        `replacing` stands in for the stored record with its image code.
+        """
         visits = self._store.visits
         for group in self._groups:
             selections = {
@@ -119,6 +127,14 @@ class Patients:
                 for exam in group
             }
             loaded = {exam: visits.load(exam, selection) for exam, selection in selections.items()}
-            for exam in follow([visit for visit, _ in loaded.values()], chart_set):
+            found = [_with(visit, replacing) for visit, _ in loaded.values()]
+            for exam in follow(found, chart_set):
                 number = exam.visit.number
                 yield StoredExam(exam, selections[number], loaded[number][1])
+
+
+def _with(visit: Visit, record: Record | None) -> Visit:
+    if record is None:
+        return visit
+    records = (record if each.image_code == record.image_code else each for each in visit.records)
+    return replace(visit, records=tuple(records))

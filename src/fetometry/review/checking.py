@@ -1,42 +1,24 @@
-"""The state behind Check: records as they arrive, and decisions as they are made."""
+"""Check. Every edit is kept as a draft, and only accepting or rejecting makes a decision."""
 
-import logging
-import threading
-from collections import defaultdict
-from collections.abc import Mapping
-from contextlib import closing
-from dataclasses import replace
-from functools import lru_cache
-from typing import Any
+from dataclasses import asdict, replace
 
 from fetometry.anatomy.calipers import as_points
 from fetometry.anatomy.catalogue import STRUCTURES
 from fetometry.anatomy.views import View
-from fetometry.biometry.decision import RULER, Decision
+from fetometry.biometry.decision import Decision
+from fetometry.biometry.guess import guess
 from fetometry.biometry.locate import LOCATED_IN, LOCATORS
 from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record, Status, Verdict
 from fetometry.errors import FetometryError
-from fetometry.export.exam_table import exam_row
-from fetometry.export.pictures import png_bytes
-from fetometry.obstetrics.pregnancy import follow
-from fetometry.obstetrics.visit import Visit
-from fetometry.pipeline.archive import measure_into
-from fetometry.pipeline.inputs import Inputs
-from fetometry.pipeline.workers import Workers
-from fetometry.scans.blanking import blank_outside_field
-from fetometry.scans.reader import read
-from fetometry.scans.scan import Scan
-from fetometry.store.exports import export_results
+from fetometry.geometry import resizing
+from fetometry.networks.looks import Looks
+from fetometry.networks.recognition import recognise
+from fetometry.review.drafts import Draft
+from fetometry.review.exams import Exams
+from fetometry.review.scans import Json, Key, Scans, StaleError
+from fetometry.store.history import History, State, picture_key
 from fetometry.store.store import Store
-
-Key = tuple[int, int]
-Json = dict[str, Any]
-MAX_EXAM_IMAGES = 300
-EXPORT_DELAY_S = 0.5
-ROWS_PER_REPLY = 2000
-
-logger = logging.getLogger(__name__)
 
 
 def catalogue_for_the_page() -> Json:
@@ -54,158 +36,157 @@ def catalogue_for_the_page() -> Json:
 
 
 class Checking:
-    """A scan's key is (input, panel). Nothing from a request is ever used as a path."""
-
-    def __init__(self, inputs: Inputs, store: Store) -> None:
-        self._found = inputs
-        self._inputs = list(inputs)
+    def __init__(self, scans: Scans, store: Store, exams: Exams) -> None:
+        self._scans = scans
         self._store = store
-        self._decisions = store.decisions
-        self._records: dict[Key, Record] = {}
-        self._exams: dict[str | None, list[Key]] = defaultdict(list)
-        self._changes: list[Key] = []
-        self._done = 0
-        self._error = ""
-        self._stopping = threading.Event()
-        self._decided = threading.Event()
-        self.scan = lru_cache(maxsize=8)(self._read)
+        self._exams = exams
+        self._history = History(store.database, "calipers")
 
-    def work(self, options: Mapping[str, object]) -> None:
-        """Measure behind the page, and then keep results.csv in step with the decisions."""
-        try:
-            self._measure(options)
-            while not self._stopping.wait(EXPORT_DELAY_S):
-                self._export()
-            self._export()
-        except (FetometryError, OSError) as error:
-            self._error = str(error)
-            logger.error("%s", error)
-
-    def _measure(self, options: Mapping[str, object]) -> None:
-        workers = Workers(background=True)
-        outcomes = measure_into(
-            self._store, self._found, Measurer(), workers, overlays=False, options=options
-        )
-        with closing(outcomes):
-            for index, outcome in enumerate(outcomes):
-                for record in outcome.automatic:
-                    key = index, record.panel
-                    self._records[key] = record
-                    self._exams[record.exam_code].append(key)
-                    self._changes.append(key)
-                self._done += 1
-                if self._stopping.is_set():
-                    break
-
-    def stop(self) -> None:
-        self._stopping.set()
-
-    def _export(self) -> None:
-        if self._decided.is_set():
-            self._decided.clear()
-            export_results(self._store)
-
-    def _read(self, index: int, frame: int) -> Scan:
-        item = self._inputs[index]
-        return read(item.path, frame=frame).given(item.scale)
-
-    def picture(self, index: int, frame: int, *, margins: bool) -> bytes:
-        scan = self.scan(index, frame)
-        grey = scan.pixels if margins else blank_outside_field(scan)
-        return png_bytes(grey if scan.colour is None else scan.colour * (grey > 0)[..., None])
-
-    def changes(self, since: int) -> Json:
-        progress = {"done": self._done, "total": len(self._inputs), "error": self._error}
-        keys = self._changes[since : since + ROWS_PER_REPLY]
-        with self._store.database.reading():
-            rows = [self._row(key) for key in keys]
-        return progress | {"rows": rows, "next": since + len(keys)}
-
-    def _row(self, key: Key) -> Json:
-        index, panel = key
-        record = self._store.in_force(self._records[key])
+    def row(self, key: Key) -> Json:
+        """A scan as the list shows it. One with a draft is open, whatever was decided before."""
+        automatic = self._scans.records[key]
+        record = self._store.in_force(automatic)
+        is_edited = self._stored_draft(automatic) is not None
         values = (f"{name} {m.value:.1f} {m.unit}" for name, m in record.measurements.items())
-        name = self._inputs[index].relative
         return {
-            "index": index,
-            "panel": panel,
-            "name": f"{name} (panel {panel + 1})" if panel else name,
+            "number": key.number,
+            "panel": key.panel,
+            "name": self._scans.inputs[key.number].relative,
+            "exam": record.exam_code,
             "status": record.status,
             "summary": " · ".join(filter(None, (record.view, next(values, record.status)))),
-            "review": record.review,
-            "doubt": _doubt(self._records[key]),
+            "measures": list(record.measurements),
+            "review": None if is_edited else record.review,
+            "is_edited": is_edited,
+            "doubt": _doubt(automatic),
         }
 
-    def detail(self, key: Key, decision: Decision | None = None) -> Json:
-        """The scan as it stands, or as it would under `decision`."""
-        automatic = self._records[key]
-        record = self._store.in_force(automatic)
-        if decision:
-            record = self._store.site.apply(decision.apply(automatic))
-        detail = {
-            "row": self._row(key),
+    def detail(self, number: int, panel: int, unsaved: Json | None = None) -> Json:
+        """The scan with its draft, or with an `unsaved` one, as if that were accepted."""
+        key = Key(number, panel)
+        automatic = self._scans.records[key]
+        problem = self._scans.problem(number)
+        with self._store.database.reading():
+            record = self._store.in_force(automatic)
+            decision = self._store.decisions.get(automatic)
+            draft = self._stored_draft(automatic) if unsaved is None else Draft.from_json(unsaved)
+            step = self._history.latest(picture_key(automatic), panel)
+            detail = {
+                "row": self.row(key),
+                "version": self._version(automatic),
+                "problem": problem,
+                "automatic": automatic.to_json(),
+                "has_decision": decision is not None,
+                "is_reopened": decision is not None and record.review is None,
+                "can_undo": step.undo is not None,
+                "can_redo": step.redo is not None,
+            }
+        objection = None
+        if draft:
+            record = self._store.site.apply(draft.decision(automatic).as_placed(automatic))
+            objection = draft.objection(automatic)
+        detail |= {
             "record": record.to_json(),
-            "automatic": automatic.to_json(),
+            "draft": asdict(draft or Draft.of(automatic, decision)),
+            "objection": objection,
+            "exam": self._exams.sheet(automatic, record if draft and not objection else None),
         }
-        if automatic.status == Status.FAILED:
+        if problem:
             return detail
-        scan = self.scan(key[0], record.frame)
+        scan = self._scans.scan(number, record.frame)
         return detail | {
             "size": scan.pixels.shape[::-1],
             "frames": scan.frame_count,
-            "draft": _draft(record, decision or self._decisions.get(automatic) or automatic),
-            "alone": _worksheet([record]),
-            "exam": self._exam_worksheet(key, record),
+            "panels": [each.box for each in scan.panels],
         }
 
-    def _exam_worksheet(self, key: Key, record: Record) -> Json | None:
-        keys = self._exams[record.exam_code]
-        if len(keys) > MAX_EXAM_IMAGES:
-            return None
-        with self._store.database.reading():
-            others = [self._store.in_force(self._records[each]) for each in keys if each != key]
-        return _worksheet([record, *others])
+    def act(self, number: int, panel: int, request: Json) -> Json:
+        """Edit, accept, reject, withdraw, undo or redo, on the `version` that the page shows."""
+        key = Key(number, panel)
+        automatic = self._scans.records[key]
+        action = request["action"]
+        draft = None
+        if action in ("edit", "accept", "reject"):
+            draft = Draft.from_json(request["draft"])
+            scan = self._scans.scan(number, draft.frame)
+            draft.require_within(scan.panels[panel].box, automatic)
+        picture = picture_key(automatic)
+        with self._store.database.writing():
+            if request["version"] != self._version(automatic):
+                raise StaleError
+            before = self._store.decisions.get(automatic)
+            if before and not self._history.latest(picture, panel).id:
+                self._history.add(picture, panel, _state(before, None), undoable=False)
+            if action in ("undo", "redo"):
+                current = self._history.latest(picture, panel)
+                step = self._history.travelled(current, back=action == "undo")
+                if step is None:
+                    raise FetometryError(f"There is nothing to {action} here.")
+                self._history.put(picture, panel, step)
+                state = step.state
+            else:
+                state = _after(action, automatic, before, draft)
+                self._history.add(picture, panel, state)
+            after = state.get("decision") and Decision.from_json(state["decision"])
+            if after != before or action in ("accept", "reject"):
+                self._store.decisions.save(automatic, after or None)
+                self._scans.is_export_due.set()
+                self._exams.touch(automatic)
+        self._scans.changes.append(key)
+        return self.detail(number, panel)
 
-    def decision(self, key: Key, draft: Json) -> Decision:
-        record = self._records[key]
-        if record.status == Status.FAILED:
-            raise FetometryError("This file was not read, so there is nothing to decide.")
-        frame = self.scan(key[0], int(draft["frame"])).frame
-        ruler = draft["ruler_mm_per_px"]
-        return Decision.on(
-            record,
-            reject=bool(draft["reject"]),
-            view=View(draft["view"]),
-            frame=frame,
-            points={name: as_points(ends) for name, ends in dict(draft["points"]).items()},
-            ruler_mm_per_px=None if ruler is None else float(ruler),
-        )
+    def _version(self, automatic: Record) -> str:
+        step = self._history.latest(picture_key(automatic), automatic.panel)
+        return f"{step.id}.{self._store.decisions.latest_id(automatic)}"
 
-    def decide(self, key: Key, draft: Json | None) -> Json:
-        decision = None if draft is None else self.decision(key, draft)
-        self._decisions.save(self._records[key], decision)
-        self._changes.append(key)
-        self._decided.set()
-        return self.detail(key)
+    def _stored_draft(self, automatic: Record) -> Draft | None:
+        stored = self._history.latest(picture_key(automatic), automatic.panel).state.get("draft")
+        return Draft.from_json(stored) if stored else None
 
-    def suggest(self, key: Key, view: str, frame: int) -> Json:
-        index, panel = key
-        scan = self.scan(index, frame)
-        alone = replace(scan, panels=(scan.panels[panel],))
-        (record,) = Measurer(View(view), any_head_plane=True).measure([alone])
-        return {"points": record.points, "reason": record.reason}
+    def suggest(self, number: int, panel: int, request: Json) -> Json:
+        """Calipers for a view, or for the likeliest. Where the checks fail, a guess and the `doubt`."""
+        scan = self._scans.scan(number, int(request["frame"]))
+        part = scan.panels[panel]
+        measurer = Measurer()
+        looks = Looks(measurer.network, part.cut(scan.pixels), part.aspect)
+        if request["view"] is None:
+            view = max(LOCATED_IN, key=recognise(looks).chances.__getitem__)
+        else:
+            view = View(request["view"])
+        if view not in LOCATED_IN:
+            return {"view": view, "points": {}, "doubt": None}
+        alone = [replace(scan, panels=(part,))]
+        (record,) = measurer.measure(alone)
+        if record.view == view and record.measurements:
+            return {"view": view, "points": record.points, "doubt": None}
+        (forced,) = Measurer(view, any_head_plane=True).measure(alone)
+        structure = LOCATED_IN[view]
+        left, top, _, _ = part.box
+        points = forced.points
+        if not points:
+            calipers = guess(looks, structure).moved(resizing(1, 1, left, top))
+            points = {structure.name: as_points(calipers.points.round(2).tolist())}
+        doubt = forced.reason or record.reason or f"This looks like a {record.view} view."
+        draft = Draft(view, scan.frame, points).within(part.box)
+        return {"view": view, "points": draft.points, "doubt": doubt}
 
 
-def _draft(record: Record, calipers_from: Decision | Record) -> Json:
-    """What the page edits. A rejected record has no calipers, but its decision keeps them."""
-    size = record.scale.mm_per_px
-    return {
-        "reject": record.review == Verdict.REJECTED,
-        "view": record.view,
-        "frame": record.frame,
-        "points": calipers_from.points,
-        "ruler_mm_per_px": size[0] if size and record.scale.source == RULER else None,
-    }
+def _after(action: str, automatic: Record, before: Decision | None, draft: Draft | None) -> State:
+    if action == "withdraw":
+        return _state(None, None)
+    if draft is None:
+        raise ValueError("no such action")
+    if action == "edit":
+        return _state(before, None if draft == Draft.of(automatic, before) else draft)
+    if action == "reject":
+        return _state(replace(draft.decision(automatic), verdict=Verdict.REJECTED), None)
+    if objection := draft.objection(automatic):
+        raise FetometryError(objection)
+    return _state(draft.decision(automatic), None)
+
+
+def _state(decision: Decision | None, draft: Draft | None) -> State:
+    return {"decision": decision and asdict(decision), "draft": draft and asdict(draft)}
 
 
 def _doubt(record: Record) -> float:
@@ -215,13 +196,3 @@ def _doubt(record: Record) -> float:
     if record.status == Status.FAILED:
         return -1.0
     return 1.0 if record.view in LOCATED_IN else 0.0
-
-
-def _worksheet(records: list[Record]) -> Json:
-    (exam,) = follow([Visit(tuple(records))])
-    row = exam_row(exam, {})
-    flags = [f"{name} is in doubt, and left out" for name, s in exam.sizes.items() if s.in_doubt]
-    return {name: row[name] for name in ("age", "age_spread_days", "age_source", "efw_g")} | {
-        "reasons": [note.sentence for note in exam.notes],
-        "flags": [*flags, f"Adjusted to {exam.visit.site}"] if exam.visit.site else flags,
-    }

@@ -15,33 +15,43 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
 
 from fetometry.errors import FetometryError, NoSuchFrameError
+from fetometry.obstetrics.growth import ChartSet
 from fetometry.pipeline.inputs import Inputs
 from fetometry.reasons import Reason
+from fetometry.review.background import Background
 from fetometry.review.checking import Checking, catalogue_for_the_page
+from fetometry.review.exams import Exams
 from fetometry.review.guard import Guard
 from fetometry.review.link import Link
+from fetometry.review.scans import Scans, StaleError
 from fetometry.review.teaching import Teaching
 from fetometry.segmentation.model import Model
 from fetometry.store.store import Store
 
 STATIC = Path(__file__).parent / "static"
+# Windows' registry may call a script plain text, which browsers refuse to run.
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
+_REPORT_POLICY = (
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+)
 
 logger = logging.getLogger(__name__)
 
 
 def _endpoint(answer: Callable[..., Any]) -> Callable[[Request], Awaitable[Response]]:
-    """Call `answer` with the path's numbers, and the body if there is one. Bytes are a PNG."""
+    """Call `answer` with the path's numbers, and any body. Bytes are a PNG, and text a report."""
 
     async def respond(request: Request) -> Response:
         try:
             body = [json.loads(await request.body())] if request.method == "POST" else []
             result = await run_in_threadpool(answer, *request.path_params.values(), *body)
+        except StaleError as error:
+            return _refusal(str(error), 409)
         except (FetometryError, OSError) as error:
             return _refusal(str(error), 400 if isinstance(error, NoSuchFrameError) else 422)
-        except (LookupError, TypeError, ValueError):
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
             logger.debug("A request was refused:", exc_info=True)
             return _refusal("There is no such scan, or the request is malformed.", 400)
         except Exception as error:
@@ -49,6 +59,9 @@ def _endpoint(answer: Callable[..., Any]) -> Callable[[Request], Awaitable[Respo
             return _refusal(Reason.BUG.sentence(error=type(error).__name__), 500)
         if isinstance(result, bytes):
             return Response(result, media_type="image/png")
+        if isinstance(result, str):
+            headers = {"Content-Security-Policy": _REPORT_POLICY}
+            return HTMLResponse(result.encode(errors="replace"), headers=headers)
         return Response(json.dumps(result), media_type="application/json")
 
     return respond
@@ -58,40 +71,47 @@ def _refusal(message: str, status: int) -> Response:
     return Response(message.encode(errors="replace"), status, media_type="text/plain")
 
 
-def create_app(link: Link, checking: Checking, teaching: Teaching) -> Guard:
-    scan = "/scans/{index:int}/{panel:int}"
+def create_app(
+    link: Link,
+    scans: Scans,
+    exams: Exams,
+    checking: Checking,
+    teaching: Teaching,
+    behind: Background,
+) -> Guard:
+    scan = "/scans/{number:int}/{panel:int}"
+    frame = "/teach/{number:int}/{frame:int}"
     answers: dict[tuple[str, str], Callable[..., Any]] = {
         ("GET", "/catalogue"): catalogue_for_the_page,
-        ("GET", "/changes/{since:int}"): checking.changes,
-        ("GET", "/pictures/{index:int}/{frame:int}/{margins:int}"): lambda i, f, m: (
-            checking.picture(i, f, margins=bool(m))
-        ),
-        ("GET", scan): lambda i, p: checking.detail((i, p)),
-        ("POST", f"{scan}/preview"): lambda i, p, draft: checking.detail(
-            (i, p), checking.decision((i, p), draft)
-        ),
-        ("POST", f"{scan}/decision"): lambda i, p, draft: checking.decide((i, p), draft),
-        ("POST", f"{scan}/suggest"): lambda i, p, body: checking.suggest(
-            (i, p), body["view"], body["frame"]
-        ),
+        ("GET", "/changes/{since:int}"): behind.changes,
+        ("GET", "/pictures/{number:int}/{frame:int}/{margins:int}"): scans.picture,
+        ("GET", scan): checking.detail,
+        ("POST", f"{scan}/preview"): checking.detail,
+        ("POST", f"{scan}/act"): checking.act,
+        ("POST", f"{scan}/suggest"): checking.suggest,
+        ("POST", "/exams/{number:int}/dates"): exams.set_dates,
+        ("GET", "/exams/{number:int}/report"): exams.report,
         ("GET", "/teach"): teaching.state,
+        ("POST", "/teach/names"): teaching.rename,
         ("POST", "/teach/train"): lambda _: teaching.train(),
-        ("POST", "/teach/{index:int}/marginals"): teaching.marginals,
-        ("POST", "/teach/{index:int}/accept"): teaching.accept,
-        ("POST", "/teach/{index:int}/withdraw"): lambda i, body: teaching.withdraw(
-            i, int(body["frame"])
-        ),
+        ("POST", f"{frame}/view"): teaching.view,
+        ("POST", f"{frame}/act"): teaching.act,
     }
     routes = [
         Route(path, _endpoint(answer), methods=[method])
         for (method, path), answer in answers.items()
+    ]
+    files = [
+        Route(f"/{file.name}", Response(file.read_bytes(), media_type=MEDIA_TYPES[file.suffix]))
+        for file in STATIC.iterdir()
+        if file.suffix in MEDIA_TYPES
     ]
     page = (STATIC / "index.html").read_text(encoding="utf-8").replace("{token}", link.token)
     app = Starlette(
         routes=[
             Route("/", lambda _: HTMLResponse(page)),
             Mount(f"/{link.token}/api", routes=routes),
-            Mount(f"/{link.token}", StaticFiles(directory=STATIC)),
+            Mount(f"/{link.token}", routes=files),
         ]
     )
     return Guard(app, link)
@@ -103,13 +123,18 @@ def serve(
     store: Store,
     *,
     model: Model | None,
+    chart_set: ChartSet,
     options: Mapping[str, object],
     browser: bool,
 ) -> None:
     """Serve until interrupted."""
-    checking = Checking(inputs, store)
-    app = create_app(link, checking, Teaching(inputs, store, checking.scan, model))
-    worker = threading.Thread(target=checking.work, args=(options,))
+    scans = Scans(inputs)
+    exams = Exams(scans, store, chart_set)
+    checking = Checking(scans, store, exams)
+    teaching = Teaching(scans, store, model)
+    behind = Background(scans, store, exams, checking, teaching)
+    app = create_app(link, scans, exams, checking, teaching, behind)
+    worker = threading.Thread(target=behind.work, args=(options,))
     worker.start()
     if browser:
         threading.Thread(target=webbrowser.open, args=(link.url,), daemon=True).start()
@@ -119,5 +144,5 @@ def serve(
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([link.listener])
     finally:
-        checking.stop()
+        behind.stop()
         worker.join()

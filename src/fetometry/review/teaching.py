@@ -1,126 +1,257 @@
-"""The state behind Teach: strokes on a scan, accepted masks, and the model trained on them."""
+"""Teach: brushing a mask, accepting it, and the model trained on those accepted."""
 
-from collections.abc import Callable
-from functools import cached_property, lru_cache
-from pathlib import Path
-from typing import Any
+import base64
+import threading
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from fetometry.biometry.outliner import Outliner
 from fetometry.errors import FetometryError
-from fetometry.export.pictures import png_bytes, save_png
-from fetometry.pipeline.inputs import Inputs
-from fetometry.pipeline.labelled import train_on_pairs
-from fetometry.pipeline.output_names import OutputName, OutputNames, split_frame
-from fetometry.pipeline.pairing import Pair
-from fetometry.scans.masks import read_mask
-from fetometry.scans.scan import Scan
+from fetometry.export.overlay import CLASS_INKS
+from fetometry.export.pictures import png_bytes
+from fetometry.labels.legend import checked_options
+from fetometry.labels.values import MAX_CLASSES, LabelClass
+from fetometry.review.scans import Json, Key, Scans, StaleError
+from fetometry.review.taught_masks import TaughtMasks, packed, unpacked
+from fetometry.segmentation.brush import Brush, stroke_mask
+from fetometry.segmentation.examples import Example
 from fetometry.segmentation.marginals import Segmentation
-from fetometry.segmentation.model import Model, blank_segmentation
+from fetometry.segmentation.model import Model
 from fetometry.segmentation.model_file import load_model, save_model
-from fetometry.store.layout import TAUGHT
+from fetometry.segmentation.sizes import sizes_in
+from fetometry.segmentation.training import fit_model
+from fetometry.store.history import State, Step
+from fetometry.store.layout import TAUGHT_MODEL
 from fetometry.store.store import Store
 
-Json = dict[str, Any]
 MIN_MASKS = 2
+MAX_BRUSH_PX = 500
 
 
 class Teaching:
-    """A request names what to start from (blank, bundled, model or saved) and all of its strokes."""
+    """A frame that has no mask yet shows what `start` names: blank, bundled or model."""
 
-    def __init__(
-        self,
-        inputs: Inputs,
-        store: Store,
-        scan: Callable[[int, int], Scan],
-        model: Model | None,
-    ) -> None:
-        self._inputs = inputs
+    def __init__(self, scans: Scans, store: Store, model: Model | None) -> None:
+        self._scans = scans
         self._store = store
-        self._scan = scan
-        self._masks = store.folder / TAUGHT / "masks"
-        self._model_path = store.folder / TAUGHT / "taught.model"
-        self._model = model or (load_model(self._model_path) if self._model_path.exists() else None)
-        self._start = lru_cache(maxsize=6)(self._segment)
-
-    @cached_property
-    def _names(self) -> list[OutputName]:
-        names = OutputNames(self._inputs, self._store, [])
-        return [names.of(item) for item in self._inputs]
-
-    def _mask_path(self, index: int, frame: int) -> Path:
-        is_cine = self._scan(index, frame).frame_count > 1
-        return self._masks / self._names[index].picture(".", frame if is_cine else None)
-
-    def _accepted(self) -> list[tuple[int, Pair]]:
-        if not self._masks.exists():
-            return []
-        by_stem = {
-            name.stem: (index, item)
-            for index, (name, item) in enumerate(zip(self._names, self._inputs, strict=True))
-        }
-        accepted = []
-        for mask in sorted(self._masks.rglob("*.png")):
-            stem, frame = split_frame(mask.relative_to(self._masks).as_posix().removesuffix(".png"))
-            if stem in by_stem:
-                index, item = by_stem[stem]
-                accepted.append((index, Pair(item.path, mask, frame)))
-        return accepted
+        self._masks = TaughtMasks(scans, store)
+        self._model_path = store.folder / TAUGHT_MODEL
+        self._model = model
+        self._problem: str | None = None
+        if model is None and self._model_path.exists():
+            try:
+                self._model = load_model(self._model_path)
+            except FetometryError as error:
+                self._problem = f"{error} The masks are kept, so Train makes a new one."
+        if model and not self._masks.stored_count:
+            self._masks.rename(list(model.names))
+        self._trainings = 0
+        self._training = threading.Lock()
+        self._is_open = False
+        self._has_taken_in = False
+        self._doubts: dict[int, float] = {}
+        self._proposal = lru_cache(maxsize=6)(self._propose)
+        self._brush = lru_cache(maxsize=3)(lambda number, frame: Brush(scans.scan(number, frame)))
 
     def state(self) -> Json:
+        self._is_open = True
+        if self._scans.is_complete and not self._has_taken_in:
+            self._has_taken_in = True
+            self._masks.take_in_files()
         return {
-            "accepted": [(index, pair.frame) for index, pair in self._accepted()],
+            "names": self._masks.names,
+            "inks": CLASS_INKS,
+            "accepted": len(self._masks.accepted()),
             "model": self._model and self._model.outlook,
-            "folder": str(self._masks.parent),
+            "problem": self._problem,
+            "folder": str(self._model_path.parent),
         }
 
-    def _segment(self, index: int, frame: int, start: str) -> Segmentation:
-        scan = self._scan(index, frame)
+    def row(self, number: int) -> Json:
+        return {"taught": self._masks.frames(number), "unsure": self._doubts.get(number)}
+
+    def rename(self, request: Json) -> Json:
+        """Classes may be renamed or added. None can go, as masks hold their numbers."""
+        names, _ = checked_options([" ".join(name.split()) for name in request["names"]], None)
+        with self._store.database.writing():
+            if request["before"] != self._masks.names:
+                raise StaleError
+            if not len(self._masks.names) <= len(names) <= MAX_CLASSES:
+                raise FetometryError(f"There can be up to {MAX_CLASSES} classes.")
+            self._masks.rename(names)
+        return self.state()
+
+    def rank_one(self) -> bool:
+        """Find how unsure the model is of one more scan, if Teach is in use and any is left."""
+        model = self._model
+        doubts = self._doubts
+        number = len(doubts)
+        if not (model and self._is_open) or number >= self._scans.done:
+            return False
+        doubts[number] = 0.0
+        record = self._scans.records.get(Key(number, 0))
+        if record and not self._scans.problem(number):
+            doubts[number] = _doubt(model.segment(self._scans.scan(number, record.frame)))
+            self._scans.changes.append(Key(number, 0))
+        return True
+
+    def _propose(
+        self, number: int, frame: int, start: str
+    ) -> tuple[Segmentation | None, str | None]:
+        """An outline to start from, and what the user should know of it."""
+        scan = self._scans.scan(number, frame)
         if start == "bundled":
-            return Outliner().segment(scan)
-        if start == "model" and self._model:
-            return self._model.segment(scan)
-        blank = blank_segmentation(scan)
-        if start == "saved":
-            return blank.starting_from(read_mask(self._mask_path(index, frame)))
-        return blank
+            found = Outliner().segment(scan)
+            return found, None if found.mask.any() else "No fetal view was found to outline here."
+        if start != "model" or self._model is None:
+            return None, None
+        found = self._model.segment(scan)
+        if found.mask.any():
+            return found, None
+        guessed = self._model.segment(scan, insist=True)
+        return guessed, "Nothing here is like the accepted masks. This is only the likeliest place."
 
-    def _result(self, index: int, request: Json) -> Segmentation:
-        result = self._start(index, int(request["frame"]), str(request["start"]))
-        if not request["strokes"]:
-            return result
-        labels = np.zeros(result.shape, np.int8)
-        for stroke in request["strokes"]:
-            points = np.array(stroke["points"], float).reshape(-1, 2)
-            pixels = points.clip(-1e5, 1e5).round().astype(np.int32)
-            # A click has one point, and OpenCV draws nothing without a second.
-            line = np.vstack([pixels, pixels[-1]])
-            width = int(np.clip(stroke["width"], 1, 500))
-            cv2.polylines(labels, [line], False, 1 if stroke["foreground"] else -1, width)
-        return result.with_strokes(labels)
+    def _started(self, number: int, frame: int, start: str) -> np.ndarray:
+        proposal, _ = self._proposal(number, frame, start)
+        if proposal is None:
+            return np.zeros_like(self._scans.scan(number, frame).pixels)
+        return proposal.labels * (proposal.labels <= len(self._masks.names))
 
-    def marginals(self, index: int, request: Json) -> bytes:
-        return png_bytes(self._result(index, request).marginals)
+    def _shown(self, number: int, frame: int, state: State, start: str) -> np.ndarray:
+        stored = state.get("draft") or state.get("accepted")
+        return unpacked(stored) if stored else self._started(number, frame, start)
 
-    def accept(self, index: int, request: Json) -> Json:
-        mask = self._result(index, request).mask
-        if not mask.any():
-            raise FetometryError("The mask is empty; brush the structure first.")
-        save_png(self._mask_path(index, int(request["frame"])), mask, durable=True)
-        self._start.cache_clear()
-        return self.state()
+    def view(self, number: int, frame: int, request: Json) -> Json:
+        start = str(request["start"])
+        step = self._masks.latest(number, frame)
+        labels = self._shown(number, frame, step.state, start)
+        is_fresh = not (step.state.get("draft") or step.state.get("accepted"))
+        proposal, note = self._proposal(number, frame, start) if is_fresh else (None, None)
+        sizes = sizes_in(labels, self._masks.names, self._scans.scan(number, frame).panels)
+        unsure = None
+        if proposal and request.get("unsure"):
+            unsure = png_bytes(1 - np.abs(2 * proposal.marginals - 1))
+        return {
+            "version": self._version(step),
+            "labels": packed(labels),
+            "unsure": base64.b64encode(unsure).decode() if unsure else None,
+            "sizes": list(map(asdict, sizes)),
+            "is_accepted": bool(step.state.get("accepted")),
+            "is_edited": bool(step.state.get("draft")),
+            "note": note,
+            "taught": self._masks.frames(number),
+        }
 
-    def withdraw(self, index: int, frame: int) -> Json:
-        self._mask_path(index, frame).unlink(missing_ok=True)
-        return self.state()
+    def _version(self, step: Step) -> str:
+        """With no mask of its own, what a frame shows depends on the model."""
+        has_own = step.state.get("draft") or step.state.get("accepted")
+        return str(step.id) if has_own else f"{step.id}.{self._trainings}"
+
+    def act(self, number: int, frame: int, request: Json) -> Json:
+        """Stroke, restart, accept, withdraw, undo or redo, on the `version` that the page shows."""
+        before = self._masks.latest(number, frame)
+        if request["version"] != self._version(before):
+            raise StaleError
+        if request["action"] in ("undo", "redo"):
+            step = self._travelled(before, request["action"])
+        else:
+            step = Step(0, self._after(number, frame, before.state, request), undo=before.id)
+        with self._store.database.writing():
+            if self._masks.latest(number, frame).id != before.id:
+                raise StaleError
+            self._masks.put(number, frame, step)
+        self._masks.follow_with_file(before.state, step.state)
+        return self.view(number, frame, request)
+
+    def _travelled(self, current: Step, action: str) -> Step:
+        step = self._masks.history.travelled(current, back=action == "undo")
+        if step is None:
+            raise FetometryError(f"There is nothing to {action} on this picture.")
+        if step.state.get("accepted") or not current.state.get("accepted") or action == "redo":
+            return step
+        # Undo brings back what was shown, but only Withdraw takes an accepted mask away.
+        blank = packed(0 * unpacked(current.state["accepted"]))
+        return replace(step, state=current.state | {"draft": step.state.get("draft") or blank})
+
+    def _after(self, number: int, frame: int, state: State, request: Json) -> State:
+        start = str(request["start"])
+        labels = self._shown(number, frame, state, start)
+        match request["action"]:
+            case "stroke":
+                return state | {"draft": packed(self._stroked(number, frame, labels, request))}
+            case "restart":
+                return state | {"draft": packed(self._started(number, frame, start))}
+            case "withdraw":
+                return {}
+            case "accept":
+                if not labels.any():
+                    raise FetometryError("The mask is empty; brush the structure first.")
+                return {"accepted": packed(labels), "file": self._masks.file_for(number, frame)}
+        raise ValueError("no such action")
+
+    def _stroked(self, number: int, frame: int, labels: np.ndarray, request: Json) -> np.ndarray:
+        points = np.asarray_chkfinite(request["points"], float).reshape(-1, 2)
+        pixels = points.clip(-1e5, 1e5).round().astype(np.int32)
+        width = int(np.clip(round(request["width"]), 1, MAX_BRUSH_PX))
+        label = range(len(self._masks.names) + 1).index(request["label"])
+        if request["is_plain"]:
+            return np.where(stroke_mask(pixels, width, labels.shape), np.uint8(label), labels)
+        return self._brush(number, frame).apply(labels, pixels, width, label)
 
     def train(self) -> Json:
-        pairs = [pair for _, pair in self._accepted()]
-        if len(pairs) < MIN_MASKS:
-            raise FetometryError("Accept two masks first.")
-        self._model = train_on_pairs(pairs)
-        save_model(self._model, self._model_path)
-        self._start.cache_clear()
+        with self._training:
+            places = [each for each in self._masks.accepted() if not self._scans.problem(each[0])]
+            if not self._scans.is_complete and len(places) < self._masks.stored_count:
+                raise FetometryError(
+                    "Some masks' scans are still being found; train when that ends."
+                )
+            if len(places) < MIN_MASKS:
+                raise FetometryError("Accept two masks first.")
+            model = fit_model(
+                self._examples(places),
+                len(places),
+                self._classes(places),
+                features="learned",
+                partition="grid",
+                graph="loopy",
+            )
+            if self._problem:
+                self._model_path.replace(self._model_path.with_suffix(".unreadable"))
+            save_model(model, self._model_path)
+            self._model = model
+            self._problem = None
+            self._trainings += 1
+            self._doubts = {}
+            self._proposal.cache_clear()
         return self.state()
+
+    def _labels(self, number: int, frame: int) -> np.ndarray:
+        return unpacked(self._masks.latest(number, frame).state["accepted"]).view(np.int8)
+
+    def _examples(self, places: list[tuple[int, int]]) -> Iterator[Example]:
+        for place in places:
+            yield Example("An accepted mask", self._scans.scan(*place), self._labels(*place))
+
+    def _classes(self, places: list[tuple[int, int]]) -> tuple[LabelClass, ...]:
+        names = self._masks.names
+        shares = np.zeros(len(names) + 1)
+        for place in places:
+            labels = self._labels(*place)
+            shares += np.bincount(labels.ravel(), minlength=len(shares)) / labels.size / len(places)
+        for name, share in zip(names, shares[1:], strict=True):
+            if not share:
+                raise FetometryError(f"No accepted mask has any {name}; brush it on one first.")
+        return tuple(
+            LabelClass(name, "brushed", share)
+            for name, share in zip(names, shares[1:].tolist(), strict=True)
+        )
+
+
+def _doubt(result: Segmentation) -> float:
+    """From 0 to 1: the share of the outline that could as well be wrong."""
+    log_odds = np.concatenate([part.lattice.ravel() for part in result.parts])
+    wrong = float((1 / (1 + np.exp(np.abs(log_odds)))).sum())
+    return round(wrong / (wrong + int((log_odds > 0).sum())), 4)

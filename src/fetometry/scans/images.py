@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
@@ -25,14 +26,18 @@ def image_frames(path: Path, first: int) -> Iterator[Scan]:
     """The full-size pages of a TIFF are frames. Other formats give one."""
     # Given a path, Pillow maps an uncompressed TIFF into memory, and then scrambles a turned one.
     with path.open("rb") as file:
-        try:
-            image = Image.open(file, formats=("PNG", "JPEG", "BMP", "TIFF"))
-        except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-            raise UnreadableError(Reason.TOO_LARGE) from error
+        image = open_image(file)
         pages = _full_pages(image) if image.format == "TIFF" else [0]
         for frame in range(first, len(pages)):
             image.seek(pages[frame])
             yield replace(scan_of_image(image), frame=frame, frame_count=len(pages))
+
+
+def open_image(file: BinaryIO) -> Image.Image:
+    try:
+        return Image.open(file, formats=("PNG", "JPEG", "BMP", "TIFF"))
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise UnreadableError(Reason.TOO_LARGE) from error
 
 
 def _full_pages(image: Image.Image) -> list[int]:

@@ -31,7 +31,7 @@ EXTENSIONS |= _DICOM_EXTENSIONS
 _IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0")
 # With no preamble, it starts with an early tag of group 2 or 8, and then its VR or a short length.
 _BARE_DICOM = re.compile(rb"[\x02\x08]\0[\0-\x20]\0([A-Z]{2}|[\0-\xff]\0\0\0)")
-_DECODING_LIBRARIES = {"PIL", "pydicom"}
+_DECODING_LIBRARIES = {"PIL", "pydicom", "nibabel", "nrrd"}
 
 
 def read(source: Source, *, frame: int = 0) -> Scan:
@@ -141,6 +141,10 @@ def read_patient(path: Path) -> Patient | None:
 
             return patient_of(read_header(path))
     return None
+
+
+def is_plain_image(path: Path) -> bool:
+    return _decoder(path) is image_frames
 
 
 def looks_like_scan(file: str) -> bool:

@@ -1,4 +1,4 @@
-"""A model from `train`: partition, features, SVM and CRF."""
+"""A model from `train`: partition, features, an SVM for each structure, and the CRF."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -6,92 +6,138 @@ from typing import Literal
 import numpy as np
 
 from fetometry.geometry import resizing
+from fetometry.labels.values import LabelClass
 from fetometry.scans.scan import Panel, Scan
-from fetometry.segmentation.association import Offsets, decide
-from fetometry.segmentation.crf import Field
-from fetometry.segmentation.features import (
-    Description,
-    Features,
-    Partition,
-    describe,
-    feature_count,
-)
-from fetometry.segmentation.marginals import PanelSegmentation, Segmentation
+from fetometry.segmentation import version_1
+from fetometry.segmentation.context import Context, decide
+from fetometry.segmentation.crf import Field, against_background
+from fetometry.segmentation.features import Description, Features, Partition, describe
+from fetometry.segmentation.marginals import CERTAIN, PanelSegmentation, Segmentation
+from fetometry.segmentation.outlook import outlook_of
 from fetometry.segmentation.settings import Settings
-from fetometry.segmentation.strokes import DRAWING
+from fetometry.segmentation.sight import Sight
 from fetometry.segmentation.svm import Svm
 
 Graph = Literal["loopy", "tree"]
-DRAWING_H = np.array([0.5, 0.0])
 
 
 @dataclass(frozen=True)
 class Model:
-    """`tau` is that of eq. 2, and `h` that of eq. 3. `offsets` are for learned features only.
+    """`classes` and `svms` are those of the structures, each against all else.
 
-    `left_out_dice` scores `left_out_count` training images, each by an SVM that never saw it.
+    `tau` is that of eq. 2, and `h` that of eq. 3, with a row for each pair of classes. Learned
+    features have a `context` or, in a model of version 1, `offsets`. `left_out_scores` has each
+    structure's Dice on some training images, each by a model that never saw it.
     """
 
     features: Features
     partition: Partition
     graph: Graph
     settings: Settings
-    svm: Svm
+    classes: tuple[LabelClass, ...]
+    svms: tuple[Svm, ...]
     tau: float
     h: np.ndarray
-    offsets: Offsets | None = None
+    context: Context | None = None
+    offsets: version_1.Offsets | None = None
     image_count: int = 0
-    left_out_dice: float | None = None
-    left_out_count: int = 0
+    left_out_scores: tuple[tuple[float, ...], ...] = ()
     from_strokes: bool = False
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.classes)
+
+    @property
+    def left_out_dice(self) -> float | None:
+        """The mean of `left_out_scores`, or None where no image could be left out."""
+        scores = [score for of_class in self.left_out_scores for score in of_class]
+        return float(np.mean(scores)) if scores else None
 
     @property
     def outlook(self) -> str:
         """How good the model is likely to be, in words."""
-        if self.left_out_dice is None:
-            return "It needs a second labelled image to say how good it is."
-        where = " on the strokes alone, which flatters it" if self.from_strokes else ""
-        return (
-            f"Trained on {self.image_count} images. "
-            f"Expect a Dice of about {self.left_out_dice:.2f}{where}, "
-            f"from {self.left_out_count} of them left out in turn."
-        )
+        scores = dict(zip(self.names, self.left_out_scores, strict=False))
+        return outlook_of(self.image_count, scores, from_strokes=self.from_strokes)
 
-    def segment(self, scan: Scan, *, crf: bool = True) -> Segmentation:
-        """Outline each panel of a frame. Without `crf`, the SVM decides alone."""
-        parts = (self.segment_panel(scan, panel, crf=crf) for panel in scan.panels)
-        return Segmentation(scan.pixels.shape, tuple(parts))
+    def segment(self, scan: Scan, *, crf: bool = True, insist: bool = False) -> Segmentation:
+        """Outline each panel of a frame.
 
-    def segment_panel(self, scan: Scan, panel: Panel, *, crf: bool = True) -> PanelSegmentation:
+        Parameters
+        ----------
+        scan : The frame.
+        crf : Whether to add context. Without it, the SVM decides alone.
+        insist : Whether to give the likeliest outline even of a structure that seems absent.
+        """
+        parts = (self.segment_panel(scan, panel, crf=crf, insist=insist) for panel in scan.panels)
+        return Segmentation(scan.pixels.shape, tuple(parts), self.names)
+
+    def segment_panel(
+        self, scan: Scan, panel: Panel, *, crf: bool = True, insist: bool = False
+    ) -> PanelSegmentation:
         grey = panel.cut(scan.pixels)
-        settings = self.settings
-        description = describe(
-            grey, settings, aspect=panel.aspect, features=self.features, partition=self.partition
-        )
-        decisions = decide(
-            self.svm, self.offsets, description, grey=grey, aspect=panel.aspect, settings=settings
-        )
+        if self.context:
+            part = self._in_context(self.context, grey, panel, insist)
+        else:
+            part = self._by_region(grey, panel)
+        return replace(part, use_crf=crf)
+
+    def _by_region(self, grey: np.ndarray, panel: Panel) -> PanelSegmentation:
+        """The paper's way."""
+        if self.offsets:
+            description, found = version_1.decide(
+                self.svms[0],
+                self.offsets,
+                grey,
+                self.settings,
+                aspect=panel.aspect,
+                partition=self.partition,
+            )
+            decisions = found[None]
+        else:
+            description = describe(
+                grey, self.settings, aspect=panel.aspect, partition=self.partition
+            )
+            decisions = np.array([svm.decide(description.features) for svm in self.svms])
         rows, columns = description.regions.labels.shape
         return PanelSegmentation(
             panel=panel,
             description=description,
-            field=field_of(description, decisions / self.tau, self.graph),
+            field=self._field(description, decisions / self.tau),
             h=self.h,
-            use_crf=crf,
+            use_crf=True,
             to_panel=resizing(grey.shape[1] / columns, grey.shape[0] / rows),
-            blur=settings.learned_blur if self.features == "learned" else 0.0,
+            blur=version_1.BLUR if self.offsets else 0.0,
         )
 
+    def _in_context(
+        self, context: Context, grey: np.ndarray, panel: Panel, insist: bool
+    ) -> PanelSegmentation:
+        sight = Sight(grey, panel.aspect, self.settings)
+        decisions = [decide(svm, sight, sight.features) for svm in self.svms]
+        evidence = context.evidence(sight, decisions, insist=insist)
+        detail = np.array([self._log_odds(each) for each in evidence])
+        description = sight.description(self.partition)
+        log_odds = np.array([description.regions.mean(each) for each in detail])
+        return PanelSegmentation(
+            panel=panel,
+            description=description,
+            field=self._field(description, log_odds),
+            h=self.h,
+            use_crf=True,
+            to_panel=sight.to_picture,
+            blur=self.settings.cell / 2,
+            detail=detail,
+            svm_alone=(np.array(decisions) / self.tau).clip(-CERTAIN, CERTAIN),
+        )
 
-def field_of(description: Description, association: np.ndarray, graph: Graph) -> Field:
-    field = Field.between(description.features, description.regions.edges, association)
-    return field.spanning_tree() if graph == "tree" else field
+    def _log_odds(self, evidence: np.ndarray) -> np.ndarray:
+        """Eq. 2, made steeper for a faint structure, which the CRF would otherwise wear away."""
+        inside = evidence[evidence > 0]
+        needed = self.settings.min_inside_log_odds / float(inside.mean()) if inside.size else 0
+        return (evidence * max(1 / self.tau, needed)).clip(-CERTAIN, CERTAIN)
 
-
-def blank_segmentation(scan: Scan) -> Segmentation:
-    """Learned features that lean to background everywhere, so strokes alone draw the mask."""
-    settings = Settings()
-    size = feature_count("learned", settings)
-    neutral = Svm(np.zeros((size, size)), np.zeros(size), bias=-1.0)
-    result = Model("learned", "grid", "loopy", settings, neutral, 1.0, DRAWING_H).segment(scan)
-    return replace(result, parts=tuple(replace(part, reach=DRAWING) for part in result.parts))
+    def _field(self, description: Description, log_odds: np.ndarray) -> Field:
+        association = against_background(log_odds)
+        field = Field.between(description.features, description.regions.edges, association)
+        return field.spanning_tree() if self.graph == "tree" else field

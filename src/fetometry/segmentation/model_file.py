@@ -11,17 +11,24 @@ import numpy as np
 
 from fetometry.errors import FetometryError
 from fetometry.files import path_of, write_whole
-from fetometry.networks.encoder import ENCODER_FILE
+from fetometry.labels.values import MAX_CLASSES, LabelClass
+from fetometry.networks.encoder import ENCODER_FILE, Encoder, bundled_encoder
 from fetometry.networks.manifests import WEIGHTS, bundled_ids
-from fetometry.segmentation.association import Offsets
-from fetometry.segmentation.features import Features, Partition, feature_count
+from fetometry.segmentation.atlas import ANCHORS, Template
+from fetometry.segmentation.context import Context, Prior
+from fetometry.segmentation.crf import class_pairs
+from fetometry.segmentation.features import WAVELET_FEATURES, Features, Partition
 from fetometry.segmentation.model import Graph, Model
+from fetometry.segmentation.priors import Extent
 from fetometry.segmentation.settings import Settings
-from fetometry.segmentation.svm import Svm
+from fetometry.segmentation.sight import BRIGHTNESS_FEATURES, LATTICE_STRIDE
+from fetometry.segmentation.svm import TAU_RANGE, Svm
+from fetometry.segmentation.version_1 import Offsets
 
 FORMAT = "fetometry-model"
 VERSION = 2
-MAX_BYTES = 10_000_000
+MAX_BYTES = 50_000_000
+MAX_NUMBER = 1e6
 # Version 1 stored no settings, as all of its models had these.
 _VERSION_1_SETTINGS = {
     "encoder": "c24b269f126e4833",
@@ -36,11 +43,6 @@ _VERSION_1_SETTINGS = {
     "mean_removed": 0.5,
     "brightness_weight": 1.5,
     "surroundings_cells": 3.0,
-    "recentring_rounds": 8,
-    "max_recentring": 0.6,
-    "close_up_margin": 1.2,
-    "max_enlargement": 2.5,
-    "learned_blur": 2.0,
 }
 
 
@@ -94,10 +96,22 @@ def _current_form(content: Any, path: Path) -> dict[str, Any]:
         raise ValueError("another format")
     if content["version"] > VERSION:
         raise FetometryError(f"{path} comes from a newer fetometry; upgrade to open it.")
-    if content["version"] == 1:
-        encoder = content["encoder"] or _VERSION_1_SETTINGS["encoder"]
-        return {**content["model"], "settings": _VERSION_1_SETTINGS | {"encoder": encoder}}
-    return {**content["model"]}
+    return _from_version_1(content) if content["version"] == 1 else {**content["model"]}
+
+
+def _from_version_1(content: Any) -> dict[str, Any]:
+    """It had one structure, and kept only the mean of its left-out scores."""
+    stored = content["model"]
+    encoder = content["encoder"] or _VERSION_1_SETTINGS["encoder"]
+    dice = stored["left_out_dice"]
+    return {
+        **stored,
+        "settings": _VERSION_1_SETTINGS | {"encoder": encoder},
+        "classes": [asdict(LabelClass())],
+        "svms": [stored["svm"]],
+        "context": None,
+        "left_out_scores": [] if dice is None else [[dice]],
+    }
 
 
 def _decoded(stored: dict[str, Any], path: Path) -> Model:
@@ -105,34 +119,79 @@ def _decoded(stored: dict[str, Any], path: Path) -> Model:
         if stored[key] not in get_args(kind):
             raise ValueError(f"unknown {key}")
     settings = Settings(**stored["settings"])
-    is_learned = stored["features"] == "learned"
-    if is_learned and settings.encoder not in bundled_ids(ENCODER_FILE):
-        raise FetometryError(
-            f"{path} needs encoder {settings.encoder}, which this release lacks; train it again."
-        )
-    size = feature_count(stored["features"], settings)
-    svm = Svm(
-        quadratic=_numbers(stored["svm"]["quadratic"], size, size),
-        linear=_numbers(stored["svm"]["linear"], size),
-        bias=_number(stored["svm"]["bias"]),
+    classes = tuple(
+        LabelClass(str(each["name"]), str(each["drawn_as"]), _number(each["share"]))
+        for each in stored["classes"]
     )
     tau = _number(stored["tau"])
-    if tau <= 0:
-        raise ValueError("tau is not positive")
-    dice = stored["left_out_dice"]
+    if tau < TAU_RANGE[0] / 2 or not 0 < len(classes) == len(stored["svms"]) <= MAX_CLASSES:
+        raise ValueError("tau or the number of classes is out of range")
+    size = WAVELET_FEATURES
+    context = None
+    offsets = None
+    if stored["features"] == "learned":
+        encoder = _encoder(settings, path)
+        size = encoder.channels + BRIGHTNESS_FEATURES
+        if stored["context"] is None and len(classes) == 1:
+            offsets = _offsets(stored["offsets"])
+        else:
+            context = _context(stored["context"], encoder, settings, len(classes))
     return Model(
         features=stored["features"],
         partition=stored["partition"],
         graph=stored["graph"],
         settings=settings,
-        svm=svm,
+        classes=classes,
+        svms=tuple(_svm(each, size) for each in stored["svms"]),
         tau=tau,
-        h=_numbers(stored["h"], 2),
-        offsets=_offsets(stored["offsets"]) if is_learned else None,
+        h=_numbers(stored["h"], len(class_pairs(len(classes) + 1)), 2),
+        context=context,
+        offsets=offsets,
         image_count=int(stored["image_count"]),
-        left_out_dice=None if dice is None else _number(dice),
-        left_out_count=int(stored["left_out_count"]),
+        left_out_scores=tuple(tuple(map(_number, each)) for each in stored["left_out_scores"]),
         from_strokes=bool(stored["from_strokes"]),
+    )
+
+
+def _encoder(settings: Settings, path: Path) -> Encoder:
+    if settings.encoder not in bundled_ids(ENCODER_FILE):
+        raise FetometryError(
+            f"{path} needs encoder {settings.encoder}, which this release lacks; train it again."
+        )
+    return bundled_encoder(settings.encoder)
+
+
+def _svm(stored: dict[str, Any], size: int) -> Svm:
+    quadratic = _numbers(stored["quadratic"], size, size)
+    return Svm(quadratic, _numbers(stored["linear"], size), _number(stored["bias"]))
+
+
+def _context(
+    stored: dict[str, Any], encoder: Encoder, settings: Settings, structures: int
+) -> Context:
+    width, height = encoder.input_size
+    if settings.working_side_px != width or len(stored["priors"]) != structures:
+        raise ValueError("the context does not fit the model")
+    depths_shape = structures, height // LATTICE_STRIDE // 2, width // LATTICE_STRIDE // 2
+    templates = tuple(
+        Template(
+            points=_numbers(each["points"], ANCHORS, 2),
+            features=_numbers(each["features"], ANCHORS, encoder.channels),
+            depths=_numbers(each["depths"], *depths_shape),
+        )
+        for each in stored["templates"]
+    )
+    size = encoder.channels + BRIGHTNESS_FEATURES
+    return Context(templates, tuple(each and _prior(each, size) for each in stored["priors"]))
+
+
+def _prior(stored: dict[str, Any], size: int) -> Prior:
+    areas = tuple(map(_number, stored["extent"]["areas"]))
+    pieces = tuple(map(int, stored["extent"]["pieces"]))
+    if min(areas) < 1 or min(pieces) < 1:
+        raise ValueError("an empty extent")
+    return Prior(
+        _svm(stored["close_up"], size), Extent(areas, pieces, int(stored["extent"]["absences"]))
     )
 
 
@@ -142,7 +201,10 @@ def _offsets(stored: dict[str, Any]) -> Offsets:
 
 
 def _numbers(value: Any, *shape: int) -> np.ndarray:
-    return np.asarray_chkfinite(value, float).reshape(shape)
+    numbers = np.asarray(value, float).reshape(shape)
+    if not (np.abs(numbers) < MAX_NUMBER).all():
+        raise ValueError("a number is out of range")
+    return numbers
 
 
 def _number(value: Any) -> float:

@@ -6,17 +6,14 @@ import cv2
 import numpy as np
 
 
-def dice(first: np.ndarray, second: np.ndarray, *, weights: np.ndarray | None = None) -> float:
+def dice(first: np.ndarray, second: np.ndarray) -> float:
     """2|A and B| / (|A| + |B|), and 1 where both are empty.
 
     >>> dice(np.array([True, True]), np.array([True, False]))
     0.6666666666666666
     """
-    both, a, b = (
-        np.count_nonzero(m) if weights is None else weights[m].sum()
-        for m in (first & second, first, second)
-    )
-    return float(2 * both / (a + b)) if a + b else 1.0
+    total = np.count_nonzero(first) + np.count_nonzero(second)
+    return float(2 * np.count_nonzero(first & second) / total) if total else 1.0
 
 
 def iou(first: np.ndarray, second: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""The numbers that shape a model's regions and features. Each model keeps its own copy of them.
+"""The numbers that shape a model's regions, features and context. Each model keeps its own copy.
 
 An SVM means nothing on other features, so new defaults reach only the models trained after them.
 The defaults were chosen on training scans.
@@ -9,24 +9,6 @@ from typing import Any
 
 from fetometry.networks.manifests import default_id
 
-WORKING_SIDE_PX = 400
-SMOOTHING_SIGMA = 0.7
-TEXTURE_WINDOW = 3
-CELL = 4
-CLUSTERS = 12
-FCM_CRUMB = 5
-HYBRID_ROUNDS = 3
-HYBRID_COMPACTNESS = 0.08
-# A picture's mean feature is part scanner and part anatomy, so half of it is taken away.
-MEAN_REMOVED = 0.5
-BRIGHTNESS_WEIGHT = 1.5
-SURROUNDINGS_CELLS = 3.0
-RECENTRING_ROUNDS = 8
-MAX_RECENTRING = 0.6
-CLOSE_UP_MARGIN = 1.2
-MAX_ENLARGEMENT = 2.5
-LEARNED_BLUR = 2.0
-
 
 def _setting(default: float, low: float, high: float) -> Any:
     """The range keeps a damaged model file from asking for endless time or memory."""
@@ -35,25 +17,51 @@ def _setting(default: float, low: float, high: float) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    """`encoder` is the ID of its weights. Lengths are in pixels of the wavelet's sub-bands."""
+    """`encoder` is the ID of its weights. Lengths are in cells of the lattice."""
 
     encoder: str = field(default_factory=lambda: default_id("encoder"))
-    working_side_px: int = _setting(WORKING_SIDE_PX, 32, 1024)
-    smoothing_sigma: float = _setting(SMOOTHING_SIGMA, 0.1, 20)
-    texture_window: int = _setting(TEXTURE_WINDOW, 1, 31)
-    cell: int = _setting(CELL, 2, 32)
-    clusters: int = _setting(CLUSTERS, 2, 64)
-    fcm_crumb: int = _setting(FCM_CRUMB, 1, 200)
-    hybrid_rounds: int = _setting(HYBRID_ROUNDS, 0, 20)
-    hybrid_compactness: float = _setting(HYBRID_COMPACTNESS, 0, 10)
-    mean_removed: float = _setting(MEAN_REMOVED, 0, 1)
-    brightness_weight: float = _setting(BRIGHTNESS_WEIGHT, 0, 100)
-    surroundings_cells: float = _setting(SURROUNDINGS_CELLS, 0.1, 50)
-    recentring_rounds: int = _setting(RECENTRING_ROUNDS, 0, 50)
-    max_recentring: float = _setting(MAX_RECENTRING, 0, 10)
-    close_up_margin: float = _setting(CLOSE_UP_MARGIN, 1, 10)
-    max_enlargement: float = _setting(MAX_ENLARGEMENT, 1, 20)
-    learned_blur: float = _setting(LEARNED_BLUR, 0, 20)
+
+    # The paper's features and partitions.
+    working_side_px: int = _setting(400, 32, 1024)
+    smoothing_sigma: float = _setting(0.7, 0.1, 20)
+    texture_window: int = _setting(3, 1, 31)
+    cell: int = _setting(4, 2, 32)
+    clusters: int = _setting(12, 2, 64)
+    fcm_crumb: int = _setting(5, 1, 200)
+    hybrid_rounds: int = _setting(3, 0, 20)
+    hybrid_compactness: float = _setting(0.08, 0, 10)
+
+    # Learned features. A picture's mean feature is part scanner and part anatomy.
+    mean_removed: float = _setting(0.75, 0, 1)
+    brightness_weight: float = _setting(1.5, 0, 100)
+    surroundings_cells: float = _setting(2.0, 0.1, 50)
+    max_recentring: float = _setting(0.3, 0, 10)
+    close_up_margin: float = _setting(1.25, 1, 10)
+    max_zoom: float = _setting(3.0, 1, 20)
+    close_up_share: float = _setting(0.55, 0, 1)
+
+    # The atlas.
+    match_temperature: float = _setting(0.05, 0.01, 10)
+    pose_temperature: float = _setting(0.05, 0.01, 10)
+    agreement_weight: float = _setting(0.2, 0, 10)
+    layout_softness: float = _setting(2.5, 0.1, 50)
+    layout_weight: float = _setting(0.14, 0, 10)
+
+    # Priors. At `blur_area`, the encoder's cells leave a structure's area unsure by a factor of e.
+    blur_area: float = _setting(70.0, 0, 10_000)
+    max_area_trust: float = _setting(0.85, 0, 1)
+    area_scaling: float = _setting(0.7, 0, 1)
+    shape_weight: float = _setting(2.0, 0, 100)
+    shape_stiffness: float = _setting(1.0, 0, 100)
+    min_inside_log_odds: float = _setting(2.5, 0, 16)
+
+    # A structure is absent below `min_peak`, or where the anatomy is unlike the training images'.
+    # For one over `small_area`, a higher peak makes up for less likeness.
+    min_peak: float = _setting(-0.55, -10, 10)
+    min_likeness: float = _setting(0.3, -1, 1)
+    small_area: float = _setting(600.0, 0, 100_000)
+    likeness_weight: float = _setting(8.0, 0, 100)
+    min_support: float = _setting(0.3, -10, 10)
 
     def __post_init__(self) -> None:
         for setting in fields(self)[1:]:
@@ -61,3 +69,8 @@ class Settings:
             low, high = setting.metadata["range"]
             if type(value) not in (int, setting.type) or not low <= value <= high:
                 raise ValueError(f"{setting.name} cannot be {value}")
+
+
+def learned_settings() -> Settings:
+    """The regions lie on the lattice of the encoder's canvas, and are finer than the paper's."""
+    return Settings(working_side_px=288, cell=3)

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from fetometry.labels.values import UNLABELLED
+from fetometry.segmentation.features import Description
 from fetometry.segmentation.regions import Regions
 
 RIDGE = 0.1
-MAX_ANCHORS, DISTANT_STEP = 300, 13
+MAX_ANCHORS = 300
+DISTANT_STEP = 13
 
 
 @dataclass(frozen=True)
@@ -32,29 +35,32 @@ CORRECTING = Reach((1.5, 1.5), 0.4, 0.25, 0.1)
 DRAWING = Reach((2.0, 6.0), 1.2, 0.35, 0.1, horizon=0.3)
 
 
-def region_means(regions: Regions, picture: np.ndarray) -> np.ndarray:
+def region_labels(regions: Regions, covers: list[np.ndarray]) -> np.ndarray:
+    """Each region's commonest class, or UNLABELLED. `covers` has each class's mask, at any size."""
     size = regions.labels.shape[::-1]
-    return regions.mean(cv2.resize(picture.astype(np.float32), size, interpolation=cv2.INTER_AREA))
-
-
-def region_labels(regions: Regions, labels: np.ndarray) -> np.ndarray:
-    """Each region's majority among pixel `labels` of -1 and +1, or 0 where it has none."""
-    return np.sign(region_means(regions, labels))
+    shrunk = (
+        cv2.resize(each.astype(np.float32), size, interpolation=cv2.INTER_AREA) for each in covers
+    )
+    shares = np.array([regions.mean(each) for each in shrunk])
+    return np.where(shares.any(0), shares.argmax(0), UNLABELLED)
 
 
 def spread(
     association: np.ndarray,
     labels: np.ndarray,
-    regions: Regions,
-    features: np.ndarray,
+    description: Description,
     reach: Reach,
 ) -> np.ndarray:
     """Shift regions that resemble a corrected one, and near ones most, by kernel regression.
 
-    At least one of `labels` must be set.
+    `association` is one structure's log-odds. `labels` are 1 on it, -1 off it, and 0 where unknown;
+    at least one must be set.
     """
+    regions = description.regions
+    features = description.features
     anchors = np.flatnonzero(labels)
-    anchors, side = anchors[:: -(-len(anchors) // MAX_ANCHORS)], max(regions.labels.shape)
+    anchors = anchors[:: -(-len(anchors) // MAX_ANCHORS)]
+    side = max(regions.labels.shape)
     if reach.horizon and (labels[anchors] > 0).any():
         nearness = _gaussian(
             regions.centres, anchors[labels[anchors] > 0], (reach.horizon * side) ** 2

@@ -6,6 +6,7 @@ import numpy as np
 
 # Under the lower bound, the logistic is so steep that context can overrule nothing.
 TAU_RANGE = (0.5, 3.0)
+RECENTRING_ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,24 @@ class Svm:
             features.dtype
         )
         return np.asarray(np.einsum("ij,ij->i", projected, features) + self.bias, np.float64)
+
+
+def recentred(decisions: np.ndarray, limit: float, sizes: np.ndarray | None = None) -> np.ndarray:
+    """Move zero, by at most `limit`, to halfway between this scan's two classes.
+
+    A new scan's structure scores lower than the few that the SVM knows, and would shrink. `sizes`
+    weigh the decisions.
+    """
+    values = decisions.ravel()
+    weights = np.ones_like(values) if sizes is None else sizes
+    weighted = values * weights
+    threshold = 0.0
+    for _ in range(RECENTRING_ROUNDS):
+        above = values > threshold
+        if above.any() and not above.all():
+            means = (float(weighted @ side / (weights @ side)) for side in (above, ~above))
+            threshold = min(max(sum(means) / 2, -limit), limit)
+    return decisions - threshold
 
 
 def fit_tau(decisions: np.ndarray, labels: np.ndarray) -> float:

@@ -1,126 +1,222 @@
 """Fitting a model to labelled scans, in time and memory that the SVM's sample bounds."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
 
-from fetometry.errors import UsageError
-from fetometry.segmentation.association import Offsets, decide
-from fetometry.segmentation.crf import Field
-from fetometry.segmentation.examples import Example, Picture, Sample, gather
+from fetometry.errors import FetometryError, UsageError
+from fetometry.labels.values import UNLABELLED, LabelClass
+from fetometry.segmentation.atlas import likeness_to
+from fetometry.segmentation.context import Context, Prior
+from fetometry.segmentation.crf import Field, against_background, class_pairs
+from fetometry.segmentation.examples import Example, Sample
 from fetometry.segmentation.features import Features, Partition
 from fetometry.segmentation.likelihood import learn_h
-from fetometry.segmentation.model import Graph, Model, field_of
+from fetometry.segmentation.marginals import PanelSegmentation
+from fetometry.segmentation.model import Graph, Model
+from fetometry.segmentation.priors import Extent
+from fetometry.segmentation.sampling import Lesson, learned_lesson, wavelet_lesson
 from fetometry.segmentation.scores import dice
-from fetometry.segmentation.settings import Settings
+from fetometry.segmentation.settings import Settings, learned_settings
+from fetometry.segmentation.sight import Sight
 from fetometry.segmentation.svm import Svm, fit_tau
 
-SVM_COST = {"wavelet": 0.3, "learned": 0.1}
+SAMPLES_PER_IMAGE = {"wavelet": 600, "learned": 800}
+MAX_SAMPLES = 5000
+SVM_COST = {"wavelet": 0.3, "learned": 0.125}
 MIN_TOTAL_COST = 100
-PRIOR_SHARE = 0.25
+# More would only lengthen a model's file.
+DECIMALS = 9
+MAX_TRIED_IMAGES = 12
+MAX_FOLDS = 4
+MAX_TEMPLATES = 4
+# Of the least likeness among the training images, this share is enough for a new scan.
+LIKENESS_SLACK = 0.7
 MAX_EROSION = 0.005
-FAINT_LOG_ODDS = 1.0
 # Neighbours under one stroke always agree, so strokes say nothing of how strong context should be.
-STROKES_H = np.array([0.8, 0.0])
+STROKES_H = 0.8, 0.0
 
-_Fields = list[tuple[Field, Picture]]
+
+@dataclass(frozen=True)
+class _Trial:
+    """A training picture, as outlined by a model that never saw it if there is one."""
+
+    example: Example
+    model: Model
+    is_left_out: bool
+
+    def part(self, tau: float, h: np.ndarray) -> PanelSegmentation:
+        (part,) = replace(self.model, tau=tau, h=h).segment(self.example.scan, insist=True).parts
+        return part
 
 
 def fit_model(
     examples: Iterable[Example],
     count: int,
+    classes: tuple[LabelClass, ...],
     *,
     features: Features,
     partition: Partition,
     graph: Graph,
 ) -> Model:
-    """Fit the SVM (eq. 4), tau (eq. 2) and h (eq. 3) to `count` examples, read one at a time."""
+    """Fit the SVMs (eq. 4), tau (eq. 2) and h (eq. 3) to `count` examples, read one at a time."""
     for choice, kind in ((features, Features), (partition, Partition), (graph, Graph)):
         if choice not in get_args(kind):
             raise UsageError(f"'{choice}' is not a choice here; use {' or '.join(get_args(kind))}.")
-    settings = Settings()
-    sample, kept = gather(examples, count, settings, features=features, partition=partition)
-    svm = _fit_svm(sample, features)
-    offsets = _offsets(kept) if features == "learned" else None
+    settings = learned_settings() if features == "learned" else Settings()
+    no_context = np.zeros((len(class_pairs(len(classes) + 1)), 2))
+    blank = Model(features, partition, graph, settings, classes, (), tau=1.0, h=no_context)
+    lessons, tried = _gathered(examples, count, blank)
+    model = _taught(blank, [lesson for _, lesson in lessons])
+    if model is None:
+        raise FetometryError(
+            "The labels hold only one class; mark both each structure and its background."
+        )
 
     # An SVM is too sure of its own training images, so tau and h are fitted on left-out ones.
-    rests = {fold: sample.without(fold) for fold in np.unique(sample.folds)}
-    unaware = {fold: _fit_svm(rest, features) for fold, rest in rests.items() if rest.has_both}
-    whole = [picture for picture in kept if not picture.is_close_up]
-    decisions = [
-        decide(
-            unaware.get(picture.fold, svm),
-            offsets,
-            picture.description,
-            grey=picture.grey,
-            aspect=picture.aspect,
-            settings=settings,
-        )
-        for picture in whole
-    ]
-    tau = fit_tau(np.concatenate(decisions), np.concatenate([picture.labels for picture in whole]))
-    fields = [
-        (field_of(picture.description, values / tau, graph), picture)
-        for values, picture in zip(decisions, whole, strict=True)
-    ]
-    dense = [(field, picture.labels) for field, picture in fields if picture.is_dense]
-    h = learn_h(dense) if dense else STROKES_H
-    if features == "learned":
-        h = _without_erosion(h, fields)
-    left_out = [(field, picture) for field, picture in fields if picture.fold in unaware]
-    return Model(
-        features=features,
-        partition=partition,
-        graph=graph,
-        settings=settings,
-        svm=svm,
+    unaware = {
+        fold: _taught(blank, [lesson for other, lesson in lessons if other != fold])
+        for fold in {fold for fold, _ in tried}
+    }
+    trials = [_Trial(each, unaware[fold] or model, bool(unaware[fold])) for fold, each in tried]
+    tau = _fitted_tau(trials, no_context)
+    dense = [trial for trial in trials if trial.example.is_dense]
+    h = _fitted_h(dense, tau, no_context) if dense else no_context + STROKES_H
+    left_out = [trial for trial in dense if trial.is_left_out]
+    return replace(
+        model,
+        settings=_with_likeness(settings, left_out),
         tau=tau,
         h=h,
-        offsets=offsets,
         image_count=count,
-        left_out_dice=_mean_dice(h, left_out) if left_out else None,
-        left_out_count=len(left_out),
+        left_out_scores=_scores(left_out, tau, h, len(classes)),
         from_strokes=not dense,
     )
 
 
-def _fit_svm(sample: Sample, features: Features) -> Svm:
-    cost = max(SVM_COST[features], MIN_TOTAL_COST / len(sample.labels))
-    return Svm.fit(sample.features, sample.labels, cost=cost)
+def _gathered(
+    examples: Iterable[Example], count: int, blank: Model
+) -> tuple[list[tuple[int, Lesson]], list[tuple[int, Example]]]:
+    """Every picture's lesson, and a few pictures whole, each with its fold."""
+    structures = len(blank.classes)
+    quota = max(min(SAMPLES_PER_IMAGE[blank.features], MAX_SAMPLES // count), 4)
+    keep_every = -(-count // MAX_TRIED_IMAGES)
+    lessons = []
+    tried: list[tuple[int, Example]] = []
+    for number, example in enumerate(examples):
+        fold = number // keep_every % MAX_FOLDS
+        is_kept = number % keep_every == 0 or not tried
+        for picture in example.panels():
+            if blank.features == "wavelet":
+                lesson = wavelet_lesson(
+                    picture, blank.settings, blank.partition, structures=structures, quota=quota
+                )
+            else:
+                lesson = learned_lesson(
+                    picture,
+                    blank.settings,
+                    structures=structures,
+                    quota=quota,
+                    number=number,
+                    count=count,
+                )
+            lessons.append((fold, lesson if is_kept else replace(lesson, template=None)))
+            if is_kept:
+                tried.append((fold, picture))
+    return lessons, tried
 
 
-def _offsets(pictures: list[Picture]) -> Offsets:
-    """The SVM weighs both classes alike, which would fatten a structure that fills little of a scan."""
+def _taught(blank: Model, lessons: list[Lesson]) -> Model | None:
+    """None unless the lessons show both sides of every structure."""
+    structures = range(len(blank.classes))
+    svms = [_fit_svm([each.whole[number] for each in lessons], blank) for number in structures]
+    if None in svms:
+        return None
+    model = replace(blank, svms=tuple(svm for svm in svms if svm))
+    if blank.features == "wavelet":
+        return model
+    templates = tuple(each.template for each in lessons if each.template)[:MAX_TEMPLATES]
+    dense = [lesson for lesson in lessons if lesson.close_ups]
+    priors = tuple(_prior(dense, number, blank) for number in structures)
+    return replace(model, context=Context(templates, priors))
 
-    def offset(group: list[Picture]) -> float:
-        background = 1 + sum(picture.area(-1) for picture in group)
-        foreground = 1 + sum(picture.area(1) for picture in group)
-        return float(np.clip(PRIOR_SHARE * np.log(background / foreground), -1, 1))
 
-    dense = [picture for picture in pictures if picture.is_dense]
-    whole = [picture for picture in dense if not picture.is_close_up]
-    has_close_ups = len(dense) > len(whole)
-    return Offsets(offset(whole), offset(dense) if has_close_ups else None)
+def _prior(lessons: list[Lesson], structure: int, blank: Model) -> Prior | None:
+    samples = [sample for each in lessons if (sample := each.close_ups[structure])]
+    svm = _fit_svm(samples, blank)
+    extent = Extent.joined([each.extents[structure] for each in lessons])
+    return None if svm is None else Prior(svm, extent)
 
 
-def _without_erosion(h: np.ndarray, fields: _Fields) -> np.ndarray:
-    """Weaken h until it keeps the true labels, faintly seen: the likeliest h wears thin shapes away."""
-    faint = [
-        (replace(field, association=FAINT_LOG_ODDS * picture.labels), picture)
-        for field, picture in fields
+def _fit_svm(samples: list[Sample], blank: Model) -> Svm | None:
+    if len({side for sample in samples for side in sample.sides.tolist()}) < 2:
+        return None
+    sample = Sample.joined(samples)
+    cost = max(SVM_COST[blank.features], MIN_TOTAL_COST / len(sample.sides))
+    svm = Svm.fit(sample.features.astype(float), sample.sides, cost=cost)
+    return replace(svm, quadratic=svm.quadratic.round(DECIMALS))
+
+
+def _with_likeness(settings: Settings, trials: list[_Trial]) -> Settings:
+    """Where the training images are unlike each other, a new scan need be no more like them."""
+    least = settings.min_likeness
+    for trial in trials:
+        context = trial.model.context
+        if context and context.templates and (trial.example.labels > 0).any():
+            scan = trial.example.scan
+            sight = Sight(scan.pixels, scan.panels[0].aspect, settings)
+            least = min(least, LIKENESS_SLACK * likeness_to(context.templates, sight))
+    return replace(settings, min_likeness=round(least, 3))
+
+
+def _fitted_tau(trials: list[_Trial], h: np.ndarray) -> float:
+    decisions = []
+    sides = []
+    for trial in trials:
+        part = trial.part(1.0, h)
+        labels = part.region_labels(trial.example.labels)
+        for number, log_odds in enumerate(part.field.own_log_odds, 1):
+            decisions.append(log_odds)
+            sides.append(np.where(labels == number, 1, -1) * (labels != UNLABELLED))
+    return fit_tau(np.concatenate(decisions), np.concatenate(sides))
+
+
+def _fitted_h(trials: list[_Trial], tau: float, no_context: np.ndarray) -> np.ndarray:
+    parts = [trial.part(tau, no_context) for trial in trials]
+    fields = [
+        (part.field, part.region_labels(trial.example.labels))
+        for part, trial in zip(parts, trials, strict=True)
     ]
+    h = learn_h(fields)
+    return _without_erosion(h, fields) if trials[0].model.features == "learned" else h
+
+
+def _without_erosion(h: np.ndarray, fields: list[tuple[Field, np.ndarray]]) -> np.ndarray:
+    """Weaken h until it keeps the true labels, faintly seen: the likeliest h wears thin shapes away."""
     for step in range(10):
         weaker = h * 0.75**step
-        if _mean_dice(weaker, faint) >= 1 - MAX_EROSION:
+        if np.mean([_kept(field, labels, weaker) for field, labels in fields]) >= 1 - MAX_EROSION:
             return weaker
     return np.zeros_like(h)
 
 
-def _mean_dice(h: np.ndarray, fields: _Fields) -> float:
-    scores = []
-    for field, picture in fields:
-        labelled_areas = picture.description.regions.sizes * (picture.labels != 0)
-        scores.append(dice(field.log_odds(h) > 0, picture.labels > 0, weights=labelled_areas))
-    return float(np.mean(scores))
+def _kept(field: Field, labels: np.ndarray, h: np.ndarray) -> float:
+    truths = labels == np.arange(1, field.class_count)[:, None]
+    faint = replace(field, association=against_background(np.where(truths, 1.0, -1.0)))
+    return min(map(dice, faint.log_odds(h) > 0, truths))
+
+
+def _scores(
+    trials: list[_Trial], tau: float, h: np.ndarray, structures: int
+) -> tuple[tuple[float, ...], ...]:
+    """By structure, on the pictures that hold it."""
+    scores: list[list[float]] = [[] for _ in range(structures)]
+    for trial in trials:
+        found = replace(trial.model, tau=tau, h=h).segment(trial.example.scan).labels
+        for number, of_class in enumerate(scores, 1):
+            truth = trial.example.labels == number
+            if truth.any():
+                of_class.append(round(dice(found == number, truth), 4))
+    return tuple(map(tuple, scores))

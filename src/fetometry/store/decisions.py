@@ -29,6 +29,11 @@ class Decisions:
     def get(self, record: Record) -> Decision | None:
         return _decision(self._latest(record))
 
+    def latest_id(self, record: Record) -> int:
+        """It changes with every decision on this picture, and is 0 before the first."""
+        latest = self._latest(record)
+        return int(latest["id"]) if latest else 0
+
     def applied(self, record: Record) -> Record:
         """The automatic `record`, as it stands after review."""
         latest = self._latest(record)
@@ -56,7 +61,7 @@ class Decisions:
     def _latest(self, record: Record) -> sqlite3.Row | None:
         if not self.mention(record.digest):
             return None
-        statement = """SELECT decision, is_unreadable FROM decisions
+        statement = """SELECT id, decision, is_unreadable FROM decisions
             WHERE digest = ?1 AND coalesce(panel, ?2) = ?2
                 AND (coalesce(name, ?3) = ?3 OR instance_uid = ?4)
             ORDER BY line IS NULL DESC, line DESC, id DESC LIMIT 1"""

@@ -1,4 +1,4 @@
-"""`results.csv`, `results.jsonl`, `exams.csv` and `index.html`: the store's contents, written out."""
+"""The tables of a results folder, and `index.html`: the store's contents, written out."""
 
 import json
 import os
@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TextIO
 
 from fetometry.biometry.record import Record
-from fetometry.export.table import CsvWriter, Row, flattened, record_row
+from fetometry.export.table import STRUCTURE_COLUMNS, CsvWriter, Row, flattened, record_row
 from fetometry.store.images import extended
-from fetometry.store.layout import EXAMS_CSV, INDEX, RESULTS_CSV, RESULTS_JSONL
+from fetometry.store.layout import EXAMS_CSV, INDEX, RESULTS_CSV, RESULTS_JSONL, STRUCTURES_CSV
 from fetometry.store.outputs import Draft, sha256_of
 from fetometry.store.schema import VERSION
 from fetometry.store.store import Store
@@ -85,6 +85,27 @@ def export_exams(store: Store) -> None:
         page = drafts.new_file()
         page.write_text(render_index(rows), encoding="utf-8")
         _publish(store, {EXAMS_CSV: file, INDEX: page}, revision)
+
+
+def save_structure_rows(store: Store, name: str, rows: list[Row]) -> None:
+    store.database.insert("structures", name=os.fsencode(name), rows=json.dumps(rows))
+
+
+def export_structures(store: Store) -> None:
+    """Write the sizes of every mask that `segment` has made in this folder."""
+    revision = store.database.revise()
+    statement = "SELECT name, rows FROM structures WHERE name > ? ORDER BY name LIMIT 1000"
+    with store.outputs.drafts() as drafts:
+        file = drafts.new_file()
+        with _open(file) as table:
+            writer = CsvWriter(table, STRUCTURE_COLUMNS)
+            last = b""
+            while page := store.database.rows(statement, last):
+                last = page[-1]["name"]
+                for stored in page:
+                    for row in json.loads(stored["rows"]):
+                        writer.add(row)
+        _publish(store, {STRUCTURES_CSV: file}, revision)
 
 
 def _open(file: Path) -> TextIO:

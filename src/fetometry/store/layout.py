@@ -7,6 +7,7 @@ RUN_FILE = "fetometry-run.json"
 RESULTS_CSV = "results.csv"
 RESULTS_JSONL = "results.jsonl"
 EXAMS_CSV = "exams.csv"
+STRUCTURES_CSV = "structures.csv"
 INDEX = "index.html"
 AUDIT_PAGE = "audit.html"
 AUDIT_CSV = "audit.csv"
@@ -19,6 +20,8 @@ OVERLAYS = "overlays"
 MARGINALS = "marginals"
 REPORTS = "reports"
 TAUGHT = "taught"
+TAUGHT_MASKS = f"{TAUGHT}/masks"
+TAUGHT_MODEL = f"{TAUGHT}/taught.model"
 VERSION_1_COPIES = "version-1"
 DRAFTS = ".drafts"
 
@@ -29,6 +32,7 @@ _OWN_NAMES = {
     RESULTS_CSV,
     RESULTS_JSONL,
     EXAMS_CSV,
+    STRUCTURES_CSV,
     INDEX,
     *AUDIT_FILES,
     MASKS,

@@ -104,6 +104,10 @@ class Outputs:
         """Record that fetometry wrote these bytes under this name."""
         self._database.insert("outputs", path=os.fsencode(name), sha256=sha256)
 
+    def wrote(self, name: str, sha256: str) -> bool:
+        statement = "SELECT 1 FROM outputs WHERE path = ? AND sha256 = ?"
+        return bool(self._database.value(statement, os.fsencode(name), sha256))
+
     def remove(self, name: str) -> None:
         if self._can_replace(name):
             (self._folder / name).unlink(missing_ok=True)
@@ -131,6 +135,4 @@ class Outputs:
             present = sha256_of(target)
         except FileNotFoundError:
             return True
-        statement = "SELECT 1 FROM outputs WHERE path = ? AND sha256 = ?"
-        is_ours = self._database.value(statement, os.fsencode(name), present)
-        return bool(is_ours) or present == new_sha256
+        return self.wrote(name, present) or present == new_sha256

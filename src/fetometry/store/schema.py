@@ -10,7 +10,8 @@ MIGRATIONS = {
         "CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
         # The patient's ID and name are keyed hashes: empty where the files give none, and NULL
         # where version 1 kept none. `occasion` tells apart the visits that have no study UID.
-        # The rest is of its last report: what joins it to other visits, what went in, its row of
+        # `typed` has the dates that a reviewer gave. The rest is of its last report:
+        # what joins it to other visits, what went in, its row of
         # exams.csv, and a hash that tells whether it is up to date.
         """CREATE TABLE exams (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -18,6 +19,7 @@ MIGRATIONS = {
             patient_name TEXT,
             study_uid TEXT NOT NULL,
             occasion TEXT,
+            typed TEXT,
             link TEXT,
             selection TEXT,
             summary TEXT,
@@ -63,5 +65,18 @@ MIGRATIONS = {
         "CREATE INDEX decisions_by_picture ON decisions (digest)",
         "CREATE TABLE outputs (path BLOB, sha256 TEXT, PRIMARY KEY (path, sha256)) WITHOUT ROWID",
         "CREATE TABLE output_names (name BLOB PRIMARY KEY, owner BLOB NOT NULL) WITHOUT ROWID",
+        # Each state of a picture's calipers or mask in review, and where undo and redo lead from it.
+        """CREATE TABLE steps (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            kind TEXT NOT NULL,
+            picture BLOB NOT NULL,
+            part INTEGER NOT NULL,
+            state TEXT NOT NULL,
+            undo INTEGER,
+            redo INTEGER
+        )""",
+        "CREATE INDEX steps_by_picture ON steps (kind, picture, part)",
+        # The rows of structures.csv, by the input's name among the masks.
+        "CREATE TABLE structures (name BLOB PRIMARY KEY, rows TEXT NOT NULL)",
     ),
 }

@@ -53,6 +53,15 @@ class Visits:
         fields = json.loads(stored)
         return Selection(**fields | {"supplied": Supplied.parse(fields["supplied"])})
 
+    def typed(self, exam: int) -> Supplied:
+        """The dates that a reviewer gave."""
+        stored = self._database.value("SELECT typed FROM exams WHERE id = ?", exam)
+        return Supplied.parse(json.loads(stored)) if stored else Supplied()
+
+    def save_typed(self, exam: int, dates: Supplied) -> None:
+        stored = json.dumps(asdict(dates), default=str)
+        self._database.rows("UPDATE exams SET typed = ? WHERE id = ?", stored, exam)
+
     def linked(self, link: str) -> list[int]:
         """The exams that have been reported under this link, and that still have files."""
         statement = """SELECT id FROM exams

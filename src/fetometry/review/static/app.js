@@ -1,37 +1,56 @@
 // Joins the list, the viewer and the two modes, and routes keys and buttons to them.
 import { Check } from "./check.js";
 import { ScanList } from "./list.js";
-import { api, byId, element, inTurn, press, warn } from "./shared.js";
+import { api, byId, element, press, recall, remember, say } from "./shared.js";
 import { Teach } from "./teach.js";
+import { command } from "./turns.js";
 import { Viewer } from "./viewer.js";
 
+// Nobody has judged a scan that the page moved on to this recently.
+const GLANCE_MS = 250;
+const SIGNING_KEYS = ["Enter", "r"];
+
 const viewer = new Viewer();
-const list = new ScanList((key) => inTurn(() => open(key)));
-const modes = { check: new Check(viewer, list, open), teach: new Teach(viewer, list, open) };
-let mode = (viewer.tool = modes.check);
+const list = new ScanList((key) => command(() => open(key)));
+const page = { viewer, list, open, moveOn, showFrame };
+const modes = { check: new Check(page), teach: new Teach(page) };
+let mode;
+let movedOnAt = -Infinity;
 let touched = false;
 
+// Everything is fetched before anything changes, so the page is never half of one scan and half of another.
 async function open(key, frame) {
   if (!key) return;
   const detail = await api(`scans/${key}`);
-  await viewer.open(detail.row.index, detail, frame);
-  byId("mask").width = 0;
-  byId("name").replaceChildren(element("bdi", "", detail.row.name));
+  frame ??= mode.firstFrame(detail);
+  const picture = detail.problem ? null : await viewer.fetch(detail.row.number, frame);
+  viewer.open(detail, picture, frame);
+  byId("name").replaceChildren(element("bdi", "", list.nameOf(detail.row)));
+  say("problem", detail.problem);
   list.select(key);
   await mode.enter(key, detail);
 }
 
+async function moveOn() {
+  const next = list.nextOpen();
+  if (!next) return say("hint", "Nothing else in this list is open");
+  await open(next);
+  movedOnAt = performance.now();
+}
+
 async function showFrame(frame) {
   await viewer.showFrame(frame);
-  await mode.frameChanged?.();
+  await mode.frameChanged();
 }
 
 async function switchTo(name) {
   document.body.dataset.mode = name;
+  remember("mode", name);
   for (const each in modes) press(`mode-${each}`, each === name);
-  mode = viewer.tool = modes[name];
-  list.markOf = mode.markOf;
-  await mode.begin?.();
+  mode = modes[name];
+  viewer.tool = mode;
+  list.setMode(name, mode.markOf);
+  await mode.begin();
   await open(list.current);
 }
 
@@ -45,41 +64,66 @@ const keys = {
   0: () => viewer.fit(),
   "]": () => viewer.brighten(0.2),
   "[": () => viewer.brighten(-0.2),
-  h: () => press("hide", byId("stage").classList.toggle("bare")),
+  h: () => viewer.hideOverlay(!viewer.isBare),
   m: () => viewer.showMargins(!viewer.margins),
+  "/": () => byId("search").select(),
   "?": () => byId("help").showModal(),
 };
 Object.assign(keys, { j: keys.ArrowDown, k: keys.ArrowUp, "=": keys["+"] });
 
 function act(key) {
-  const action = mode.keys[key] ?? keys[key];
-  if (action && list.current) inTurn(action);
-  return Boolean(action);
+  const action = mode?.keys[key] ?? keys[key];
+  if (!action || !list.current) return Boolean(action);
+  const isForThisPicture = key in mode.keys && !["z", "y"].includes(key);
+  if (SIGNING_KEYS.includes(key) && performance.now() - movedOnAt < GLANCE_MS) return true;
+  // A key is meant for the picture that showed when it was pressed, and for no other.
+  const meant = viewer.showing;
+  command(() => (isForThisPicture && viewer.showing !== meant ? null : action()));
+  return true;
+}
+
+function keyOf(event) {
+  const key = event.key.length === 1 ? event.key.toLowerCase() : (event.shiftKey ? "Shift+" : "") + event.key;
+  if (key === "z" && event.shiftKey) return "y";
+  const isForBrowser = (event.ctrlKey || event.metaKey || event.altKey) && !["z", "y"].includes(key);
+  return isForBrowser ? null : key;
 }
 
 addEventListener("keydown", (event) => {
   touched = true;
-  const key = event.key.length === 1 ? event.key.toLowerCase() : (event.shiftKey ? "Shift+" : "") + event.key;
-  const forControl = event.target.matches("select") || (key === "Enter" && event.target.matches("button"));
-  const forBrowser = (event.ctrlKey || event.metaKey || event.altKey) && key !== "z";
-  // A held key must not sign off scans unseen.
-  const held = event.repeat && ["Enter", "r"].includes(key);
-  if (!document.querySelector("dialog[open]") && !forControl && !forBrowser && !held && act(key)) event.preventDefault();
+  const key = keyOf(event);
+  const isTyping = event.target.matches("select, input:not([type=range])");
+  if (isTyping && key === "Escape") event.target.blur();
+  const isForControl = isTyping || (key === "Enter" && event.target.matches("button, a"));
+  const isHeld = event.repeat && SIGNING_KEYS.includes(key);
+  if (!document.querySelector("dialog[open]") && !isForControl && !isHeld && act(key)) event.preventDefault();
 });
 addEventListener("pointerdown", () => (touched = true));
 addEventListener("click", (event) => {
-  const button = event.target.closest("button");
-  if (button?.dataset.key) act(button.dataset.key);
+  const button = event.target.closest("button, a");
+  const key = button?.dataset.key;
+  const isSecondClick = event.detail > 1 && SIGNING_KEYS.includes(key);
+  if (key && !isSecondClick) act(key);
   // After a mouse click, Enter should accept rather than press that button again.
   if (event.detail) button?.blur();
 });
 byId("help").onclick = () => byId("help").close();
 byId("frame").oninput = ({ target: { valueAsNumber: frame } }) => {
   byId("frame").wanted = frame;
-  inTurn(() => frame === byId("frame").wanted && showFrame(frame));
+  command(() => frame === byId("frame").wanted && showFrame(frame));
 };
-for (const name in modes) byId(`mode-${name}`).onclick = () => inTurn(() => switchTo(name));
+byId("frame-marks").onclick = ({ target }) => target.value && command(() => showFrame(Number(target.value)));
+for (const name in modes) byId(`mode-${name}`).onclick = () => command(() => switchTo(name));
 
-// Until the reviewer does something, the page keeps to the top of the list as results arrive.
-const follow = () => inTurn(() => (!touched || !list.current) && list.current !== list.order[0] && open(list.order[0]));
-list.follow(follow).catch((error) => warn(error.message));
+// Until the reviewer does something, the page keeps to the first open scan as results arrive.
+function onChanges(reply) {
+  if ((!touched || !list.current) && list.current !== list.firstOpen()) {
+    command(() => (!touched || !list.current) && open(list.firstOpen()));
+  }
+  mode.changed(reply);
+}
+
+command(async () => {
+  await switchTo(recall("mode", "check"));
+  list.follow(onChanges).catch((error) => say("warning", error.message));
+});

@@ -30,6 +30,25 @@ export function moveHandle(points, index, [dx, dy], aspect) {
   return moved;
 }
 
+export const isInside = ([x, y], [left, top, right, bottom]) => x >= left && x < right && y >= top && y < bottom;
+
+// As much of a step as keeps the handle in the box. With the centre, a line's ends stay in it too.
+export function keptWithin(points, index, step, box) {
+  const moving = index === points.length && points.length === 2 ? points : [handles(points)[index]];
+  return step.map((distance, axis) => {
+    const places = moving.map((point) => point[axis]);
+    const least = Math.min(box[axis] - Math.min(...places), 0);
+    const most = Math.max(box[axis + 2] - 1 - Math.max(...places), 0);
+    return Math.min(Math.max(distance, least), most);
+  });
+}
+
+// Whether two sets of calipers lie on the same thing.
+export function overlap(first, second) {
+  const radius = (points) => span(points[0], points[1], 1) / 2;
+  return span(middle(...first), middle(...second), 1) < Math.max(radius(first), radius(second));
+}
+
 // Only the calipers that are being worked on have handles.
 export function caliperShapes(points, toScreen, { picked, active = true } = {}) {
   const ends = points.map(toScreen);

@@ -1,27 +1,41 @@
-// Check: every change to the draft is previewed by the server, and saved as the drag ends.
-import { caliperShapes, crossAxis, handles, moveHandle, span } from "./calipers.js";
-import { structures, structuresIn, views } from "./catalogue.js";
+// Check. An edit changes the draft, which is kept at once. Only Enter and R decide.
+import { caliperShapes, crossAxis, handles, isInside, keptWithin, moveHandle, overlap, span } from "./calipers.js";
+import { structureNamed, structures, structuresIn, views } from "./catalogue.js";
 import { drawPanel } from "./panel.js";
-import { api, byId, inTurn, press, say, warn } from "./shared.js";
+import { askForLength } from "./ruler.js";
+import { api, byId, press, say, shape, warn } from "./shared.js";
+import { Sheet } from "./sheet.js";
+import { Trail } from "./trail.js";
+import { command } from "./turns.js";
+import { Worksheet } from "./worksheet.js";
 
 const NUDGES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+// A shorter drag, in screen pixels, is a click.
+const MIN_DRAG = 6;
 
 export class Check {
-  history = [];
-  armed = null;
+  #sheet = null;
+  #structure = null;
+  #picked = null;
+  #armed = null;
+  #rulerLine = null;
+  #trail = new Trail();
+  #worksheet = new Worksheet(() => this.#sheet.refresh());
+
   markOf = (row) => row.review;
+  firstFrame = (detail) => detail.draft.frame;
 
   keys = {
-    Enter: () => this.#saveAndMoveOn(false),
-    r: () => this.#saveAndMoveOn(true),
-    z: () => this.#undo(),
-    c: () => byId("place").disabled || this.#arm(this.armed === "place" ? null : "place"),
-    s: () => byId("ruler").disabled || this.#arm(this.armed === "ruler" ? null : "ruler"),
-    g: () => this.#suggest(this.draft.view),
-    n: () => {
-      this.picked = ((this.picked ?? -1) + 1) % (this.#points.length + 1);
-      this.viewer.draw();
-    },
+    Enter: () => this.#decide("accept"),
+    r: () => this.#decide("reject"),
+    w: () => this.#sheet.detail.has_decision && this.#act("withdraw"),
+    z: () => this.#travel("undo"),
+    y: () => this.#travel("redo"),
+    c: () => byId("place").disabled || this.#arm(this.#armed === "place" ? null : "place"),
+    s: () => byId("ruler").disabled || this.#arm(this.#armed === "ruler" ? null : "ruler"),
+    g: () => this.#suggest(structuresIn(this.#draft.view).some((each) => each.is_automatic) ? this.#draft.view : null),
+    n: () => this.#pickNext(),
+    Home: () => this.page.showFrame(this.#draft.frame),
     Escape: () => this.#arm(null),
     Delete: () => this.#remove(),
     ...Object.fromEntries(views.map((view, place) => [place + 1, () => this.#changeView(view)])),
@@ -29,188 +43,269 @@ export class Check {
     ...Object.fromEntries(Object.entries(NUDGES).map(([key, step]) => [`Shift+${key}`, () => this.#nudge(step)])),
   };
 
-  constructor(viewer, list, open) {
-    Object.assign(this, { viewer, list, open });
-    byId("ruler-cancel").onclick = () => byId("ruler-dialog").close();
-    byId("ruler-set").onclick = () => this.#setScale();
-    byId("ruler-mm").onkeydown = (event) => {
-      if (event.key !== "Enter") return;
-      event.preventDefault();
-      event.stopPropagation();
-      this.#setScale();
-    };
-    byId("ruler-dialog").onclose = () => inTurn(() => this.#arm(null));
+  constructor(page) {
+    this.page = page;
+    this.viewer = page.viewer;
+  }
+
+  begin() {
+    byId("mask").width = 0;
   }
 
   async enter(key, detail) {
-    Object.assign(this, { key, picked: null, structure: null });
-    this.#settle(detail);
+    this.#sheet = new Sheet(key, detail, (sheet) => sheet === this.#sheet && this.#draw());
+    this.#picked = null;
+    this.#structure = null;
+    this.#draw();
     await this.#arm(null);
   }
 
-  #settle(detail) {
-    Object.assign(this, { detail, draft: structuredClone(detail.draft), previewed: null });
-    const choices = structuresIn(this.draft?.view);
-    const placed = choices.find(({ name }) => name in this.draft.points);
-    this.#choose(choices.includes(this.structure) ? this.structure : (placed ?? choices[0]));
-    this.list.update([detail.row]);
-    drawPanel(detail, false);
-    this.viewer.draw();
+  frameChanged() {
+    this.#draw();
   }
 
-  #choose(structure) {
-    this.structure = structure;
-    for (const button of byId("structures").children) button.ariaPressed = button.value === structure?.name;
+  // The exam's values follow as its other scans are measured, or decided in another window.
+  changed({ exams }) {
+    const sheet = this.#sheet;
+    if (exams.some(({ code }) => code === sheet?.detail.exam.code)) sheet.refreshExam();
+  }
+
+  get #draft() {
+    return this.#sheet.draft;
   }
 
   // The calipers that handles and keys act on. A picture may hold others too.
   get #points() {
-    return this.draft?.points[this.structure?.name] ?? [];
+    return this.#draft.frame === this.viewer.frame ? (this.#draft.points[this.#structure?.name] ?? []) : [];
   }
 
-  // All calipers lie on one frame, so those of another go.
-  #withPoints(points, frame = this.draft.frame) {
-    return { frame, points: { ...(frame === this.draft.frame && this.draft.points), [this.structure.name]: points } };
+  get #box() {
+    const { panels, row } = this.#sheet.detail;
+    return panels[row.panel];
+  }
+
+  #draw() {
+    const { detail, draft } = this.#sheet;
+    const placed = Object.keys(draft.points).map(structureNamed);
+    const choices = [...placed, ...structuresIn(draft.view)];
+    if (this.#armed !== "place" && !choices.includes(this.#structure)) this.#structure = choices[0];
+    this.page.list.update([detail.row]);
+    drawPanel(this.#sheet, { structure: this.#structure, frame: this.viewer.frame });
+    this.#worksheet.draw(this.#sheet.figures);
+    this.viewer.markFrames(Object.keys(draft.points).length ? [draft.frame] : [], "Measured");
+    this.viewer.draw();
   }
 
   marks() {
     const { toScreen, frame } = this.viewer;
-    if (this.armed === "ruler") return caliperShapes(this.rulerLine ?? [], toScreen);
-    if (this.draft?.frame !== frame) return [];
-    return Object.entries(this.draft.points).flatMap(([name, points]) =>
-      caliperShapes(points, toScreen, { picked: this.picked, active: name === this.structure?.name }),
+    if (!this.#sheet || this.#sheet.detail.problem) return [];
+    if (this.#armed === "ruler") return caliperShapes(this.#rulerLine ?? [], toScreen);
+    const shades = this.#otherPanels().map(([, [left, top, right, bottom]]) => {
+      const [[x, y], [farX, farY]] = [toScreen([left - 0.5, top - 0.5]), toScreen([right - 0.5, bottom - 0.5])];
+      return shape("rect", { class: "other-panel", x, y, width: farX - x, height: farY - y });
+    });
+    const calipers = Object.entries(this.#draft.frame === frame ? this.#draft.points : {}).flatMap(([name, points]) =>
+      caliperShapes(points, toScreen, { picked: this.#picked, active: name === this.#structure?.name }),
     );
+    return [...shades, shape("g", { class: this.#draft.doubt ? "doubtful" : "" }, ...calipers)];
+  }
+
+  // An inset lies within its larger panel, which then needs no shade.
+  #otherPanels() {
+    const { panels, row } = this.#sheet.detail;
+    const [left, top, right, bottom] = this.#box;
+    const holdsThis = (box) => isInside([left, top], box) && isInside([right - 1, bottom - 1], box);
+    return [...panels.entries()].filter(([panel, box]) => panel !== row.panel && !holdsThis(box));
   }
 
   grab(start, event) {
-    const { aspect, frame } = this.viewer;
-    if (this.armed === "ruler") {
-      const end = () => {
-        if (!this.rulerLine) return;
-        byId("ruler-dialog").showModal();
-        byId("ruler-mm").select();
-      };
-      return { move: (point) => (this.rulerLine = [start, point]), end };
-    }
-    if (this.armed === "place") {
-      const isEllipse = this.structure.is_ellipse;
-      const move = (point) => {
-        const across = isEllipse ? crossAxis(start, point, 0.8 * span(start, point, aspect), aspect) : [];
-        this.#preview(this.#withPoints([start, point, ...across], frame));
-      };
-      // A new ellipse's width is only a guess, so it waits for the reviewer to set or accept it.
-      const end = async () => {
-        await this.#arm(null);
-        if (!this.previewed) return;
-        if (isEllipse) say("hint", "Now drag the side handles onto the border");
-        else await this.#save(this.draft);
-      };
-      return { move, end: () => inTurn(end) };
-    }
-    const index = Number(event.target.dataset.handle);
-    if (Number.isNaN(index)) return null;
+    if (!this.#sheet || this.#sheet.detail.problem) return null;
+    if (this.#armed === "ruler") return this.#rulerDrag(start);
+    const handle = Number(event.target.dataset.handle);
+    if (!Number.isNaN(handle) && !this.#armed) return this.#handleDrag(start, handle);
+    const [other] = this.#otherPanels().find(([, box]) => isInside(start, box)) ?? [];
+    if (other !== undefined) return this.#otherPanelDrag(start, other);
+    return this.#armed === "place" && isInside(start, this.#box) ? this.#placingDrag(start) : null;
+  }
+
+  #handleDrag(start, handle) {
+    const sheet = this.#sheet;
     const points = this.#points;
-    this.picked = index;
-    return {
-      move: ([x, y]) => this.#preview(this.#withPoints(moveHandle(points, index, [x - start[0], y - start[1]], aspect))),
-      end: () => this.#points !== points && inTurn(() => this.#save(this.draft)),
+    this.#picked = handle;
+    const move = ([x, y]) => {
+      const step = keptWithin(points, handle, [x - start[0], y - start[1]], this.#box);
+      this.#setPoints(moveHandle(points, handle, step, this.viewer.aspect));
     };
+    return { move, end: () => this.#keep(sheet) };
   }
 
-  // One request at a time; the newest draft goes as soon as the last answer is in.
-  async #preview(change) {
-    this.previewed = this.draft = { ...this.draft, ...change, reject: false };
-    if (this.previewing) return;
-    this.previewing = true;
-    for (let sent; this.previewed && sent !== this.previewed; ) {
-      sent = this.previewed;
-      const detail = await api(`scans/${this.key}/preview`, sent).catch(() => null);
-      if (detail && this.previewed) drawPanel(detail, true);
+  #placingDrag(start) {
+    const sheet = this.#sheet;
+    const before = this.#draft;
+    const move = (point) => this.#isDrag(start, point) && this.#place(start, point, before);
+    const end = async () => {
+      if (sheet.draft === before) return;
+      await this.#arm(null);
+      if (this.#structure.is_ellipse) say("hint", "Now drag the side handles onto the border, and accept");
+      await this.#keep(sheet);
+    };
+    return { move, end };
+  }
+
+  // A click there opens that half of the screen. Calipers drawn there are that half's.
+  #otherPanelDrag(start, panel) {
+    const structure = this.#armed === "place" ? this.#structure : null;
+    const key = `${this.#sheet.detail.row.number}/${panel}`;
+    let last = start;
+    const end = async () => {
+      await this.page.open(key, structure ? this.viewer.frame : undefined);
+      if (!structure || !this.#isDrag(start, last)) return;
+      this.#structure = structure;
+      this.#place(start, last, this.#draft);
+      await this.#keep(this.#sheet);
+    };
+    return { move: (point) => (last = point), end, isCommand: true };
+  }
+
+  #rulerDrag(start) {
+    const sheet = this.#sheet;
+    const end = async () => {
+      const line = this.#rulerLine;
+      if (!line || !this.#isDrag(...line)) return;
+      askForLength().then((millimetres) =>
+        command(async () => {
+          await this.#arm(null);
+          if (!millimetres) return;
+          sheet.edit({ ruler_mm_per_px: millimetres / span(...line, this.viewer.aspect) });
+          await this.#keep(sheet);
+        }),
+      );
+    };
+    return { move: (point) => (this.#rulerLine = [start, point]), end };
+  }
+
+  #isDrag(start, end) {
+    return span(start, end, this.viewer.aspect) * this.viewer.zoom >= MIN_DRAG;
+  }
+
+  // New calipers replace those of another view that they lie on. Any elsewhere stay, as on a split picture.
+  #place(start, point, before) {
+    const { aspect, frame } = this.viewer;
+    const [left, top, right, bottom] = this.#box;
+    const end = [Math.min(Math.max(point[0], left), right - 1), Math.min(Math.max(point[1], top), bottom - 1)];
+    const { name, view, is_ellipse: isEllipse } = this.#structure;
+    const points = [start, end, ...(isEllipse ? crossAxis(start, end, 0.8 * span(start, end, aspect), aspect) : [])];
+    const others = Object.entries(before.frame === frame ? before.points : {}).filter(
+      ([other, ends]) => other !== name && (structureNamed(other).view === view || !overlap(ends, points)),
+    );
+    const keepsView = others.some(([other]) => structureNamed(other).view === before.view);
+    const all = { ...Object.fromEntries(others), [name]: points };
+    this.#sheet.edit({ view: keepsView ? before.view : view, frame, points: all, doubt: null });
+  }
+
+  #setPoints(points) {
+    this.#sheet.edit({ points: { ...this.#draft.points, [this.#structure.name]: points } });
+  }
+
+  async #keep(sheet) {
+    if (await sheet.keep()) this.#trail.did(sheet);
+  }
+
+  async #edit(change) {
+    if (this.#sheet.detail.problem) return;
+    this.#sheet.edit(change);
+    await this.#keep(this.#sheet);
+  }
+
+  async #act(action) {
+    await this.#sheet.act(action);
+    this.#trail.did(this.#sheet);
+  }
+
+  // Accepting never overturns a decision that has not been edited since; Withdraw does.
+  async #decide(action) {
+    const { problem, row } = this.#sheet.detail;
+    const isDecided = row.review && (action === "accept" || row.review === "rejected");
+    if (problem || isDecided) return this.page.moveOn();
+    if (Object.keys(this.#draft.points).length && this.#draft.frame !== this.viewer.frame) {
+      return warn(`The calipers are on frame ${this.#draft.frame}. Press Home to see them, or G to measure this frame.`);
     }
-    this.previewing = false;
+    if (this.viewer.isBare || this.#armed === "ruler") {
+      this.viewer.hideOverlay(false);
+      await this.#arm(null);
+      return warn("The calipers were hidden. Look at them, and press again.");
+    }
+    await this.#act(action);
+    await this.page.moveOn();
   }
 
-  async #save(draft) {
-    const before = this.detail;
-    say("hint", "");
+  // It goes back to the scan of this tab's last action, and otherwise acts on the one that shows.
+  async #travel(action) {
+    const last = this.#trail.last(action);
+    if (last && last.key !== this.#sheet.key) await this.page.open(last.key);
     try {
-      this.#settle(await api(`scans/${this.key}/decision`, draft));
+      await this.#sheet.act(action, last?.version);
     } catch (error) {
-      this.#settle(before);
-      throw new Error(`Not saved. ${error.message}`);
+      this.#trail.forget(this.#sheet.key);
+      throw error;
     }
-    this.history.push({ key: this.key, draft: before.record.review ? before.draft : null });
+    this.#trail.travelled(action, this.#sheet);
+    await this.#arm(null);
+    if (this.#draft.frame !== this.viewer.frame) await this.page.showFrame(this.#draft.frame);
   }
 
-  async #saveAndMoveOn(reject) {
-    if (this.draft) await this.#save({ ...this.draft, reject });
-    const next = this.list.nextOpen();
-    if (next) await this.open(next);
-    else say("hint", "Every scan has been checked");
-  }
-
-  async #undo() {
-    if (this.previewed) return this.enter(this.key, this.detail);
-    const last = this.history.at(-1);
-    if (!last) return warn("There is nothing to undo.");
-    await api(`scans/${last.key}/decision`, last.draft);
-    this.history.pop();
-    await this.open(last.key);
+  #pickNext() {
+    this.#picked = ((this.#picked ?? -1) + 1) % (this.#points.length + 1);
+    this.viewer.draw();
   }
 
   async #nudge(step) {
-    if (!handles(this.#points)[this.picked]) return;
-    const moved = moveHandle(this.#points, this.picked, step, this.viewer.aspect);
-    await this.#save({ ...this.draft, reject: false, ...this.#withPoints(moved) });
+    const points = this.#points;
+    if (!handles(points)[this.#picked]) return;
+    this.#setPoints(moveHandle(points, this.#picked, keptWithin(points, this.#picked, step, this.#box), this.viewer.aspect));
+    await this.#keep(this.#sheet);
   }
 
   async #remove() {
     if (!this.#points.length) return;
-    const { [this.structure.name]: removed, ...points } = this.draft.points;
-    await this.#save({ ...this.draft, reject: false, points });
+    const { [this.#structure.name]: removed, ...points } = this.#draft.points;
+    await this.#edit({ points, doubt: null });
   }
 
-  // A structure of another view changes the view, and is then placed by hand if it cannot be found.
   async #workOn(structure) {
-    if (!this.draft) return;
-    if (structure.view !== this.draft.view) await this.#suggest(structure.view);
-    this.picked = null;
-    this.#choose(structure);
+    if (this.#sheet.detail.problem) return;
+    this.#picked = null;
+    this.#structure = structure;
     await this.#arm(this.#points.length ? null : "place");
+    this.#draw();
   }
 
   async #changeView(view) {
-    if (this.draft && (view !== this.draft.view || !this.#points.length)) await this.#suggest(view);
+    if (view !== this.#draft.view || !this.#points.length) await this.#suggest(view);
   }
 
-  async #suggest(view) {
+  // With no view, the likeliest is taken.
+  async #suggest(wanted) {
+    if (this.#sheet.detail.problem) return;
     const { frame } = this.viewer;
-    const { points, reason } = await api(`scans/${this.key}/suggest`, { view, frame });
-    const found = Object.keys(points).length > 0;
-    const isSameView = view === this.draft.view;
-    const others = isSameView && frame === this.draft.frame ? this.draft.points : {};
-    if (!found && isSameView) warn(reason);
-    else await this.#save({ ...this.draft, reject: false, view, frame, points: { ...others, ...points } });
-    await this.#arm(found || view === "other" ? null : "place");
+    const { view, points, doubt } = await api(`scans/${this.#sheet.key}/suggest`, { view: wanted, frame });
+    const others = view === this.#draft.view && frame === this.#draft.frame ? this.#draft.points : {};
+    await this.#arm(null);
+    this.#structure = structuresIn(view)[0];
+    await this.#edit({ view, frame, points: { ...others, ...points }, doubt });
+    if (!Object.keys(points).length && view !== "other") await this.#arm("place");
   }
 
   async #arm(tool) {
-    // The ruler lies in the margin, which is otherwise blanked.
-    if (tool === "ruler" && !this.viewer.margins) await this.viewer.showMargins((this.marginsForRuler = true));
-    if (tool !== "ruler" && this.marginsForRuler) await this.viewer.showMargins((this.marginsForRuler = false));
-    Object.assign(this, { armed: tool, rulerLine: null });
+    const wasRuler = this.#armed === "ruler";
+    this.#armed = tool;
+    this.#rulerLine = null;
     press("place", tool === "place");
     press("ruler", tool === "ruler");
     byId("stage").classList.toggle("drawing", Boolean(tool));
-    say("hint", { place: this.structure?.hint, ruler: "Drag between two marks on the image's own ruler" }[tool]);
+    say("hint", { place: this.#structure?.hint, ruler: "Drag between two marks on the image's own ruler" }[tool]);
+    // The ruler lies in the margin, which is otherwise blanked.
+    if (wasRuler !== (tool === "ruler")) await this.viewer.showMargins(tool === "ruler");
     this.viewer.draw();
-  }
-
-  #setScale() {
-    const millimetres = Number(byId("ruler-mm").value.replace(",", "."));
-    if (!(millimetres > 0)) return byId("ruler-mm").select();
-    const ruler_mm_per_px = millimetres / span(...this.rulerLine, this.viewer.aspect);
-    inTurn(() => this.#save({ ...this.draft, ruler_mm_per_px }));
-    byId("ruler-dialog").close();
   }
 }

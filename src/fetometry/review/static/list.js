@@ -1,84 +1,204 @@
-// The list of scans. Only the rows in sight are in the page, so any number scrolls smoothly.
-import { api, byId, element, warn } from "./shared.js";
+// The list of scans, under their exams. Only the lines in sight are in the page.
+import { api, byId, element, recall, remember, say } from "./shared.js";
 
-const ROW_HEIGHT = 48;
-const keyOf = (row) => `${row.index}/${row.panel}`;
+const LINE_HEIGHT = 44;
+const keyOf = (row) => `${row.number}/${row.panel}`;
+const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
 
 export class ScanList {
   rows = new Map();
-  order = [];
+  exams = new Map();
   current = null;
-  markOf = (row) => row.review;
+  // Keys in the order shown, and the lines that show them: a key, or the rows of one exam.
+  #order = [];
+  #lines = [];
+  #byExam = new Map();
+  #markOf = () => null;
+  #mode = "check";
+
+  #filters = {
+    all: () => true,
+    open: (row) => this.#isOpen(row),
+    flagged: (row) => this.exams.get(row.exam)?.flags.length > 0,
+    declined: (row) => row.status !== "measured",
+    disagreeing: (row) => this.exams.get(row.exam)?.differing.some((name) => row.measures.includes(name)),
+  };
 
   constructor(onPick) {
-    byId("list").addEventListener("scroll", () => this.draw());
-    addEventListener("resize", () => this.draw());
+    byId("list").addEventListener("scroll", () => this.#draw());
+    addEventListener("resize", () => this.#draw());
     byId("rows").addEventListener("pointerdown", (event) => {
-      const key = event.target.closest(".row")?.dataset.key;
+      const key = event.target.closest("[data-scan]")?.dataset.scan;
       if (key) onPick(key);
     });
+    const narrow = () => {
+      remember(`order ${this.#mode}`, byId("order").value);
+      remember("filter", byId("filter").value);
+      this.#arrange();
+      if (this.#order.includes(this.current)) this.select(this.current);
+      else onPick(this.firstOpen());
+    };
+    byId("filter").value = recall("filter", "all");
+    byId("search").oninput = narrow;
+    byId("search").onkeydown = (event) => event.key === "Enter" && event.target.blur();
+    for (const id of ["filter", "order"]) {
+      byId(id).onchange = () => {
+        byId(id).blur();
+        narrow();
+      };
+    }
   }
 
-  async follow(onRows) {
+  setMode(mode, markOf) {
+    this.#mode = mode;
+    this.#markOf = markOf;
+    byId("order").value = recall(`order ${mode}`, mode === "teach" ? "doubt" : "exam");
+    this.#arrange();
+  }
+
+  async follow(onChanges) {
     for (let since = 0; ; ) {
       const reply = await api(`changes/${since}`);
       since = reply.next;
-      const measuring = reply.done < reply.total;
-      byId("progress").textContent = reply.error || (measuring ? `Measuring ${reply.done} of ${reply.total}…` : "");
-      if (reply.rows.length) {
-        this.update(reply.rows);
-        onRows();
-      } else if (reply.error) return warn(reply.error);
-      else if (!measuring) return;
-      await new Promise((wake) => setTimeout(wake, this.order.length ? 400 : 30));
+      const isMeasuring = reply.done < reply.total;
+      byId("progress").textContent = isMeasuring ? `Measuring ${reply.done} of ${reply.total}…` : "";
+      say("warning", reply.warning);
+      this.update(reply.rows, reply.exams);
+      if (!reply.has_more) onChanges(reply);
+      if (!reply.has_more) await sleep(this.rows.size || !isMeasuring ? 400 : 30);
     }
   }
 
-  update(rows) {
-    const before = this.order.indexOf(this.current);
-    for (const row of rows) this.rows.set(keyOf(row), row);
-    if (this.rows.size > this.order.length) {
-      const sorted = [...this.rows.values()].sort((a, b) => b.doubt - a.doubt || a.index - b.index);
-      this.order = sorted.map(keyOf);
-      byId("rows").style.height = `${this.order.length * ROW_HEIGHT}px`;
-      if (before >= 0) byId("list").scrollTop += (this.order.indexOf(this.current) - before) * ROW_HEIGHT;
+  // A scan that is decided keeps its place, even under a filter that it no longer meets.
+  update(rows, exams = []) {
+    let hasMoved = exams.some((exam) => !this.exams.has(exam.code) || this.exams.get(exam.code).pregnancy !== exam.pregnancy);
+    for (const exam of exams) this.exams.set(exam.code, exam);
+    for (const row of rows) {
+      const known = this.rows.get(keyOf(row));
+      hasMoved ||= !known || (this.#mode === "teach" && "unsure" in row && row.unsure !== known.unsure);
+      if (known) Object.assign(known, row);
+      else this.#add(row);
     }
-    this.draw();
+    if (hasMoved) this.#arrange();
+    else if (rows.length || exams.length) this.#draw();
+  }
+
+  #add(row) {
+    this.rows.set(keyOf(row), row);
+    if (!this.#byExam.has(row.exam)) this.#byExam.set(row.exam, []);
+    this.#byExam.get(row.exam).push(row);
+  }
+
+  #isOpen(row) {
+    return !this.#markOf(row) && row.status !== "failed";
+  }
+
+  #arrange() {
+    const before = this.#lines.indexOf(this.current);
+    const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
+    const passes = this.#filters[byId("filter").value];
+    const isShown = (row) => passes(row) && words.every((word) => this.#text(row).includes(word));
+    this.#lines = byId("order").value === "exam" ? this.#linesByExam(isShown) : this.#linesByDoubt(isShown);
+    this.#order = this.#lines.filter((line) => typeof line === "string");
+    byId("rows").style.height = `${this.#lines.length * LINE_HEIGHT}px`;
+    const after = this.#lines.indexOf(this.current);
+    if (before >= 0 && after >= 0) byId("list").scrollTop += (after - before) * LINE_HEIGHT;
+    this.#draw();
+  }
+
+  #text(row) {
+    const exam = this.exams.get(row.exam);
+    return [row.name, row.summary, row.exam, exam?.pregnancy, exam?.date, exam?.accession].join(" ").toLowerCase();
+  }
+
+  #linesByDoubt(isShown) {
+    const doubtOf = (row) => (this.#mode === "teach" ? (row.unsure ?? -1) : row.doubt);
+    const shown = [...this.rows.values()].filter(isShown);
+    return shown.sort((a, b) => doubtOf(b) - doubtOf(a) || a.number - b.number).map(keyOf);
+  }
+
+  // Pregnancies come in the order of their first files, and each one's visits by date.
+  #linesByExam(isShown) {
+    const pregnancies = new Map();
+    for (const code of this.#byExam.keys()) {
+      const pregnancy = this.exams.get(code)?.pregnancy ?? code;
+      if (!pregnancies.has(pregnancy)) pregnancies.set(pregnancy, []);
+      pregnancies.get(pregnancy).push(code);
+    }
+    const dateOf = (code) => this.exams.get(code)?.date ?? "";
+    return [...pregnancies.values()]
+      .flatMap((codes) => codes.sort((a, b) => dateOf(a).localeCompare(dateOf(b))))
+      .flatMap((code) => {
+        const keys = this.#byExam.get(code).filter(isShown).map(keyOf);
+        return keys.length ? [this.#byExam.get(code), ...keys] : [];
+      });
   }
 
   select(key) {
     this.current = key;
     const list = byId("list");
-    const top = this.order.indexOf(key) * ROW_HEIGHT;
-    list.scrollTop = Math.min(Math.max(list.scrollTop, top + 3 * ROW_HEIGHT - list.clientHeight), top - ROW_HEIGHT);
-    this.draw();
+    const top = this.#lines.indexOf(key) * LINE_HEIGHT;
+    if (top >= 0) list.scrollTop = Math.min(Math.max(list.scrollTop, top + 3 * LINE_HEIGHT - list.clientHeight), top - LINE_HEIGHT);
+    this.#draw();
   }
 
   neighbour(step) {
-    return this.order[this.order.indexOf(this.current) + step];
+    return this.#order[this.#order.indexOf(this.current) + step];
   }
 
+  firstOpen() {
+    return this.#order.find((key) => this.#isOpen(this.rows.get(key))) ?? this.#order[0] ?? this.current;
+  }
+
+  // What is left of this exam comes before the next one.
   nextOpen() {
-    const after = this.order.indexOf(this.current) + 1;
-    const onward = [...this.order.slice(after), ...this.order.slice(0, after)];
-    return onward.find((key) => !this.markOf(this.rows.get(key)) && this.rows.get(key).status !== "failed");
+    const place = this.#order.indexOf(this.current);
+    const onward = [...this.#order.slice(place + 1), ...this.#order.slice(0, Math.max(place, 0))];
+    const open = onward.filter((key) => this.#isOpen(this.rows.get(key)));
+    const { exam } = this.rows.get(this.current);
+    return (byId("order").value === "exam" && open.find((key) => this.rows.get(key).exam === exam)) || open[0];
   }
 
-  draw() {
-    const first = Math.floor(byId("list").scrollTop / ROW_HEIGHT);
-    const visible = this.order.slice(first, first + Math.ceil(byId("list").clientHeight / ROW_HEIGHT) + 1);
-    byId("rows").replaceChildren(...visible.map((key, place) => this.#row(key, first + place)));
-    const marked = [...this.rows.values()].filter(this.markOf).length;
-    byId("tally").textContent = `${marked} of ${this.rows.size} done`;
+  nameOf(row, { inFolder = "" } = {}) {
+    const name = inFolder && row.name.startsWith(`${inFolder}/`) ? row.name.slice(inFolder.length + 1) : row.name;
+    return row.panel ? `${name} (panel ${row.panel + 1})` : name;
   }
 
-  #row(key, position) {
+  #draw() {
+    const first = Math.floor(byId("list").scrollTop / LINE_HEIGHT);
+    const visible = this.#lines.slice(first, first + Math.ceil(byId("list").clientHeight / LINE_HEIGHT) + 1);
+    const lines = visible.map((line) => (typeof line === "string" ? this.#scanLine(line) : this.#examLine(line)));
+    lines.forEach((line, place) => (line.style.top = `${(first + place) * LINE_HEIGHT}px`));
+    byId("rows").replaceChildren(...lines);
+    let done = 0;
+    for (const row of this.rows.values()) done += Boolean(this.#markOf(row));
+    byId("tally").textContent = `${done} of ${this.rows.size} done`;
+    byId("none-shown").hidden = this.#lines.length > 0 || !this.rows.size;
+  }
+
+  #scanLine(key) {
     const row = this.rows.get(key);
-    const name = element("div", "name", element("bdi", "", row.name));
-    const made = element("div", `row ${row.status} ${this.markOf(row) || ""}`, name, element("div", "muted", row.summary));
-    Object.assign(made, { title: row.name, role: "option", ariaSelected: key === this.current });
-    made.dataset.key = key;
-    made.style.top = `${position * ROW_HEIGHT}px`;
+    const inFolder = byId("order").value === "exam" ? this.exams.get(row.exam)?.folder : "";
+    const name = element("div", "name", element("bdi", "", this.nameOf(row, { inFolder })));
+    const isEdited = row.is_edited && this.#mode === "check";
+    const summary = element("div", "muted", isEdited ? "edited, not yet accepted" : row.summary);
+    const made = element("div", `row ${row.status} ${isEdited ? "edited" : this.#markOf(row) || ""}`, name, summary);
+    made.title = row.name;
+    made.setAttribute("role", "option");
+    made.setAttribute("aria-selected", key === this.current);
+    made.dataset.scan = key;
+    return made;
+  }
+
+  #examLine(rows) {
+    const exam = this.exams.get(rows[0].exam) ?? { code: rows[0].exam, flags: [] };
+    const open = rows.filter((row) => this.#isOpen(row));
+    const left = element("span", open.length ? "left" : "left none", open.length ? `${open.length} left` : "done");
+    const title = element("div", "", element("b", "", [exam.pregnancy ?? exam.code, exam.date].filter(Boolean).join(" · ")));
+    const flags = exam.flags.slice(0, 1).map((flag) => element("span", "flag", `${flag} · `));
+    const made = element("div", "exam", title, element("div", "muted", left, ...flags, exam.folder || exam.code));
+    made.title = [exam.code, exam.folder, ...exam.flags].filter(Boolean).join("\n");
+    made.dataset.scan = keyOf(open[0] ?? rows[0]);
     return made;
   }
 }

@@ -1,4 +1,4 @@
-// The side panel of Check: values, age and weight, view and scale.
+// The side panel of Check: this scan's state, values, view and scale.
 import { structuresIn } from "./catalogue.js";
 import { byId, element, say } from "./shared.js";
 
@@ -9,7 +9,14 @@ const SOURCES = {
   "mm-per-px": "from --mm-per-px",
   "reviewer-ruler": "set on the ruler",
 };
-const BADGES = { measured: "Automatic, not yet checked", declined: "Declined", failed: "Not readable", unsaved: "Not saved yet" };
+const BADGES = {
+  measured: "Automatic, not yet checked",
+  declined: "Declined",
+  failed: "Not readable",
+  unsaved: "Editing…",
+  edited: "Edited, not yet accepted",
+  reopened: "Scale changed; check again",
+};
 
 function valueRow(name, { value, low, high, unit }, automatic) {
   let note = low === null ? "" : `95%: ${low.toFixed(1)}–${high.toFixed(1)}`;
@@ -18,29 +25,32 @@ function valueRow(name, { value, low, high, unit }, automatic) {
   return element("div", "value", element("span", "", name), figure, element("span", "muted", note));
 }
 
-const age = (sheet) => (sheet?.age ? `${sheet.age} ± ${Math.round(sheet.age_spread_days)} days` : "–");
+function stateOf({ detail, isUnsaved }) {
+  if (isUnsaved) return "unsaved";
+  if (detail.row.is_edited) return "edited";
+  return detail.row.review ?? (detail.is_reopened ? "reopened" : detail.row.status);
+}
 
-export function drawPanel({ record, automatic, alone, exam }, unsaved) {
-  const state = unsaved ? "unsaved" : (record.review ?? record.status);
+export function drawPanel(sheet, { structure, frame }) {
+  const { detail, draft } = sheet;
+  const { record, automatic, objection } = sheet.figures;
+  const state = stateOf(sheet);
   byId("badge").className = `badge ${state}`;
   byId("badge").textContent = BADGES[state] ?? `Reviewed: ${state}`;
-  say("reason", record.reason);
+  byId("withdraw").hidden = !detail.has_decision;
+  say("reason", objection ?? (draft.doubt ? `Doubtful: only a guess. ${draft.doubt}` : record.reason));
   const rows = Object.entries(record.measurements).map(([name, m]) => valueRow(name, m, automatic.measurements[name]));
   byId("values").replaceChildren(...rows);
-  byId("anyway").hidden = rows.length > 0 || !structuresIn(record.view).some((each) => each.is_automatic);
+  byId("values").classList.toggle("elsewhere", frame !== draft.frame);
+  byId("anyway").hidden = Boolean(detail.problem) || Object.keys(draft.points).length > 0;
 
-  const lines = { "Age, this image": age(alone), "Age, whole exam": age(exam), Weight: exam?.efw_g ? `${exam.efw_g} g` : "–" };
-  byId("worksheet").replaceChildren(
-    ...Object.entries(lines).flatMap(([term, text]) => [element("dt", "", term), element("dd", "", text)]),
-  );
-  const tooMany = alone && !exam ? "This folder is too large to be one exam." : "";
-  say("exam-note", exam?.age ? [exam.age_source, ...exam.flags].join(". ") : (exam?.reasons[0] ?? tooMany));
-
-  for (const button of byId("views").children) button.ariaPressed = button.value === record.view;
+  for (const button of byId("views").children) button.setAttribute("aria-pressed", button.value === draft.view);
+  for (const button of byId("structures").children) button.setAttribute("aria-pressed", button.value === structure?.name);
   const { mm_per_px: size, source } = record.scale;
-  say("scale", size ? `${size[0].toFixed(4)} mm per pixel, ${SOURCES[source]}` : "None, so values are in pixels.");
+  say("scale", size ? `${size[0].toFixed(4)} mm per pixel, ${SOURCES[source]}` : "No scale, so values are in pixels.");
   byId("scale").title = record.scale.reason ?? "";
-  byId("ruler").disabled = !alone || source === "dicom-region";
-  byId("place").disabled = !alone || !structuresIn(record.view).length;
-  byId("accept").firstChild.textContent = rows.length || record.review === "rejected" ? "Accept and next " : "Agree and next ";
+  byId("ruler").disabled = Boolean(detail.problem) || source === "dicom-region";
+  byId("place").disabled = Boolean(detail.problem) || !(structure || structuresIn(draft.view).length);
+  const isPassed = detail.problem || detail.row.review;
+  byId("accept").firstChild.textContent = isPassed ? "Next open scan " : rows.length ? "Accept and next " : "Agree and next ";
 }

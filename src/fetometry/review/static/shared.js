@@ -9,9 +9,17 @@ export function element(tag, className, ...children) {
   return made;
 }
 
-export function shape(tag, attributes) {
+export function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+// A button that does what a key does.
+export function keyButton(text, key) {
+  const made = element("button", "", text);
+  made.dataset.key = key;
   return made;
 }
 
@@ -22,10 +30,12 @@ export function say(id, text) {
   byId(id).hidden = !text;
 }
 
+export const apiUrl = (path) => new URL(`api/${path}`, import.meta.url);
+
 export async function api(path, body) {
   const options = body === undefined ? {} : { method: "POST", body: JSON.stringify(body) };
-  const response = await fetch(new URL(`api/${path}`, import.meta.url), options).catch(() => {
-    throw new Error("The review server has stopped. Start it again and open its new link; saved decisions are kept.");
+  const response = await fetch(apiUrl(path), options).catch(() => {
+    throw new Error("The review server has stopped. Start it again and open its new link; what was saved is kept.");
   });
   if (!response.ok) throw new Error(await response.text());
   const isPicture = response.headers.get("Content-Type") === "image/png";
@@ -39,13 +49,7 @@ export function warn(message) {
   toastTimer = setTimeout(() => say("toast", ""), 6000);
 }
 
-// Actions run one after another, so a quick key never lands on a scan that is not yet shown.
-let queue = Promise.resolve();
-let waiting = 0;
-export function inTurn(action) {
-  document.body.ariaBusy = ++waiting > 0;
-  queue = queue
-    .then(action)
-    .catch((error) => warn(error.message))
-    .finally(() => (document.body.ariaBusy = --waiting > 0));
-}
+// What this tab keeps over a reload. Another run of the server has another address for its API.
+const memoryKey = (name) => `${apiUrl("").pathname}${name}`;
+export const recall = (name, otherwise) => JSON.parse(sessionStorage.getItem(memoryKey(name))) ?? otherwise;
+export const remember = (name, value) => sessionStorage.setItem(memoryKey(name), JSON.stringify(value));

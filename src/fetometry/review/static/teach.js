@@ -1,68 +1,121 @@
-// Teach: strokes go to the server's CRF, which answers with each pixel's probability.
-import { api, byId, inTurn, press, say, shape, warn } from "./shared.js";
+// Teach. The server holds each frame's mask; the page sends strokes, and paints what comes back.
+import { paintMask } from "./mask.js";
+import { api, byId, element, keyButton, press, recall, remember, say, shape } from "./shared.js";
+import { command } from "./turns.js";
+
+// Whether each tool takes away, and whether it paints only where it is drawn.
+const TOOLS = {
+  structure: { removes: false, isPlain: false },
+  background: { removes: true, isPlain: false },
+  brush: { removes: false, isPlain: true },
+  eraser: { removes: true, isPlain: true },
+};
+const BADGES = { edited: "Edited, not yet accepted", accepted: "Accepted", fresh: "Not yet accepted" };
 
 export class Teach {
-  state = { accepted: [], model: null };
-  // Work on each frame stays while the page is open, so stepping away loses nothing.
-  work = new Map();
-  foreground = true;
-  unsure = false;
-  start = "blank";
-  markOf = (row) => this.state.accepted.some(([index]) => index === row.index) && "accepted";
+  #state = { names: [], inks: [], accepted: 0, model: null };
+  // The frame that shows, with the server's last word on it. Null for a scan that cannot be read.
+  #frame = null;
+  #strokes = [];
+  #tool = "structure";
+  #label = 1;
+  #isShaded = false;
+  #wasMeasuring = true;
+
+  markOf = (row) => row.taught?.length > 0 && "accepted";
+  firstFrame = ({ row, draft }) => this.page.list.rows.get(`${row.number}/${row.panel}`)?.taught[0] ?? draft.frame;
 
   keys = {
-    f: () => this.#brush(true),
-    b: () => this.#brush(false),
+    f: () => this.#use("structure"),
+    b: () => this.#use("background"),
+    p: () => this.#use("brush"),
+    e: () => this.#use("eraser"),
     u: () => {
-      press("unsure", (this.unsure = !this.unsure));
-      this.#paint();
+      this.#isShaded = !this.#isShaded;
+      press("unsure", this.#isShaded);
+      return this.frameChanged();
     },
-    z: () => this.#undo(),
-    r: () => this.#discard(),
+    z: () => this.#act(this.#frame, { action: "undo" }),
+    y: () => this.#act(this.#frame, { action: "redo" }),
+    r: () => this.#act(this.#frame, { action: "withdraw" }),
     t: () => this.#train(),
     Enter: () => this.#accept(),
+    ...Object.fromEntries(Array.from({ length: 12 }, (_, place) => [place + 1, () => this.#choose(place + 1)])),
   };
 
-  constructor(viewer, list, open) {
-    Object.assign(this, { viewer, list, open });
+  constructor(page) {
+    this.page = page;
+    this.viewer = page.viewer;
     byId("start").onchange = () => {
-      this.request.start = byId("start").value;
-      if (this.request.start !== "saved") this.start = this.request.start;
+      const frame = this.#frame;
+      remember("start", byId("start").value);
       byId("start").blur();
-      inTurn(() => this.#redraw());
+      const hasOwnMask = frame?.view.is_edited || frame?.view.is_accepted;
+      command(() => (hasOwnMask ? this.#act(frame, { action: "restart" }) : this.frameChanged()));
     };
+    byId("add-class").onclick = () => this.#rename([...this.#state.names, `class ${this.#state.names.length + 1}`]);
   }
 
   async begin() {
     this.#take(await api("teach"));
-    if (this.state.model) this.start = "model";
+    byId("stage").classList.add("drawing");
   }
 
   async enter(key, detail) {
-    this.readable = detail.record.status !== "failed";
-    byId("stage").classList.add("drawing");
+    this.isReadable = !detail.problem;
     await this.frameChanged();
   }
 
-  async frameChanged() {
-    const { index, frame } = this.viewer;
-    this.id = `${index}/${frame}`;
-    if (!this.work.get(this.id)?.strokes.length) {
-      this.work.set(this.id, { frame, strokes: [], start: this.#isAccepted() ? "saved" : this.start });
-    }
-    this.request = this.work.get(this.id);
-    await this.#redraw();
+  // Masks from files are taken in once every scan is known.
+  changed({ done, total }) {
+    if (this.#wasMeasuring && done === total) command(() => this.begin().then(() => this.frameChanged()));
+    this.#wasMeasuring = done < total;
   }
 
-  #isAccepted() {
-    return this.state.accepted.some((place) => place.join("/") === this.id);
+  async frameChanged() {
+    this.#frame = null;
+    byId("mask").width = 0;
+    const { number, frame } = this.viewer;
+    if (!this.isReadable) return this.viewer.draw();
+    const path = `teach/${number}/${frame}`;
+    this.#frame = { number, path, view: await api(`${path}/view`, this.#options) };
+    await this.#draw();
+  }
+
+  get #options() {
+    return { start: byId("start").value, unsure: this.#isShaded };
+  }
+
+  async #draw() {
+    const { number, view } = this.#frame;
+    const state = view.is_edited ? "edited" : view.is_accepted ? "accepted" : "fresh";
+    byId("mask-badge").className = `badge ${state}`;
+    byId("mask-badge").textContent = BADGES[state];
+    byId("discard").firstChild.textContent = view.is_accepted ? "Withdraw " : "Clear ";
+    const isEmpty = view.sizes.every((size) => !size.pieces);
+    say("hint", view.note ?? (isEmpty ? "Brush across the structure (F), or draw round it" : ""));
+    this.#drawSizes(view.sizes);
+    const { list } = this.page;
+    for (let panel = 0; list.rows.has(`${number}/${panel}`); panel += 1) list.update([{ number, panel, taught: view.taught }]);
+    this.viewer.markFrames(view.taught, "Labelled");
+    await paintMask(view, this.#state.inks);
+    this.viewer.draw();
+  }
+
+  #drawSizes(sizes) {
+    this.#state.names.forEach((name, place) => {
+      const found = sizes.filter((size) => size.name === name && size.pieces);
+      const texts = found.map((size) => `${size.area.toFixed(1)} ${size.unit}², ${size.longest_diameter.toFixed(1)} ${size.unit} long`);
+      byId("classes").children[place].lastChild.textContent = texts.join("; ") || "none here";
+    });
   }
 
   marks() {
     const { toScreen, zoom } = this.viewer;
-    return (this.request?.strokes ?? []).map(({ foreground, width, points }) =>
+    return this.#strokes.map(({ label, width, points }) =>
       shape("polyline", {
-        class: `stroke ${foreground ? "inside" : "outside"}`,
+        class: "stroke",
+        stroke: label ? `rgb(${this.#state.inks[label - 1]})` : "#f87171",
         "stroke-width": width * zoom,
         points: [points[0], ...points].map(toScreen).join(" "),
       }),
@@ -70,100 +123,99 @@ export class Teach {
   }
 
   grab(start) {
-    if (!this.readable) return null;
-    const stroke = { foreground: this.foreground, width: byId("brush").valueAsNumber / this.viewer.zoom, points: [start] };
-    this.request.strokes.push(stroke);
-    this.justAccepted = null;
-    return { move: (point) => stroke.points.push(point), end: () => inTurn(() => this.#redraw()) };
+    const frame = this.#frame;
+    if (!frame) return null;
+    const { removes, isPlain } = TOOLS[this.#tool];
+    const width = byId("brush").valueAsNumber / this.viewer.zoom;
+    const stroke = { action: "stroke", label: removes ? 0 : this.#label, is_plain: isPlain, width, points: [start] };
+    this.#strokes.push(stroke);
+    const end = () =>
+      this.#act(frame, stroke).finally(() => {
+        this.#strokes.shift();
+        this.viewer.draw();
+      });
+    return { move: (point) => stroke.points.push(point), end };
   }
 
-  #brush(foreground) {
-    press("brush-foreground", (this.foreground = foreground));
-    press("brush-background", !foreground);
-  }
-
-  async #redraw() {
-    byId("start").value = this.request.start;
-    byId("start").querySelector("[value=saved]").disabled = !this.#isAccepted();
-    const untouched = this.request.start === "blank" && !this.request.strokes.length;
-    say("hint", untouched ? "Brush across the structure (F), then around it (B)" : "");
-    this.marginals = this.readable ? await api(`teach/${this.viewer.index}/marginals`, this.request) : null;
-    this.#paint();
-    this.viewer.draw();
-  }
-
-  #paint() {
-    const canvas = byId("mask");
-    const [width, height] = ([canvas.width, canvas.height] = this.viewer.size);
-    if (!this.marginals) return;
-    const context = canvas.getContext("2d", { willReadFrequently: true });
-    context.drawImage(this.marginals, 0, 0);
-    const chances = context.getImageData(0, 0, width, height).data;
-    const painted = new ImageData(width, height);
-    const reach = 4 * Math.ceil(width / 500);
-    for (let at = 0; at < chances.length; at += 4) {
-      const inside = chances[at] > 127;
-      const doubt = this.unsure ? 127 - Math.abs(chances[at] - 127) : 0;
-      const border =
-        inside &&
-        Math.min(chances[at - reach], chances[at + reach], chances[at - reach * width], chances[at + reach * width]) <= 127;
-      if (border) painted.data.set([255, 214, 10, 255], at);
-      else if (doubt > 6) painted.data.set([168, 85, 247, 60 + doubt], at);
-      else if (inside) painted.data.set([255, 214, 10, 40], at);
+  async #act(frame, request) {
+    if (!frame) return;
+    try {
+      frame.view = await api(`${frame.path}/act`, { ...request, ...this.#options, version: frame.view.version });
+    } catch (error) {
+      frame.view = await api(`${frame.path}/view`, this.#options);
+      throw error;
+    } finally {
+      if (frame === this.#frame) await this.#draw();
     }
-    context.putImageData(painted, 0, 0);
-  }
-
-  #take(state) {
-    this.state = state;
-    const count = state.accepted.length;
-    say("accepted", `${count} ${count === 1 ? "mask" : "masks"} accepted${count < 2 ? "; two are enough to train." : "."}`);
-    say("outlook", state.model);
-    say("taught-folder", `Masks and model are saved in ${state.folder}`);
-    byId("train").disabled = count < 2;
-    byId("start").querySelector("[value=model]").disabled = !state.model;
-    this.list.draw();
+    if (request.action !== "stroke") this.#take(await api("teach"));
   }
 
   async #accept() {
-    const wasAccepted = this.#isAccepted();
-    if (this.request.start !== "saved" || this.request.strokes.length) {
-      this.#take(await api(`teach/${this.viewer.index}/accept`, this.request));
-      this.justAccepted = wasAccepted ? null : { key: this.list.current, index: this.viewer.index, request: this.request };
-      this.work.delete(this.id);
-    }
-    await this.open(this.list.nextOpen() ?? this.list.current);
+    const view = this.#frame?.view;
+    if (view && (view.is_edited || !view.is_accepted)) await this.#act(this.#frame, { action: "accept" });
+    await this.page.moveOn();
   }
 
-  async #undo() {
-    if (this.justAccepted) {
-      const { key, index, request } = this.justAccepted;
-      this.#take(await api(`teach/${index}/withdraw`, request));
-      this.work.set(`${index}/${request.frame}`, request);
-      this.justAccepted = null;
-      return this.open(key, request.frame);
-    }
-    if (!this.request.strokes.pop()) return warn("There is nothing to undo.");
-    await this.#redraw();
+  #use(tool) {
+    this.#tool = tool;
+    for (const each in TOOLS) press(`tool-${each}`, each === tool);
   }
 
-  async #discard() {
-    if (this.#isAccepted()) {
-      if (!confirm("Delete the accepted mask of this scan?")) return;
-      this.#take(await api(`teach/${this.viewer.index}/withdraw`, this.request));
+  #choose(label) {
+    if (label <= this.#state.names.length) this.#label = label;
+    for (const [place, line] of [...byId("classes").children].entries()) {
+      line.firstChild.setAttribute("aria-pressed", place + 1 === this.#label);
     }
-    this.work.delete(this.id);
-    await this.frameChanged();
+  }
+
+  #rename(names) {
+    const before = this.#state.names;
+    command(async () => {
+      try {
+        this.#take(await api("teach/names", { before, names }));
+        if (names.length > before.length) this.#choose(names.length);
+      } catch (error) {
+        byId("classes").replaceChildren();
+        this.#take(await api("teach"));
+        throw error;
+      } finally {
+        await this.frameChanged();
+      }
+    });
+  }
+
+  #take(state) {
+    const haveNamesChanged = state.names.join("\n") !== this.#state.names.join("\n") || !byId("classes").children.length;
+    this.#state = state;
+    if (haveNamesChanged) byId("classes").replaceChildren(...state.names.map((name, place) => this.#classLine(name, place)));
+    this.#choose(this.#label);
+    const count = state.accepted;
+    say("accepted", `${count} ${count === 1 ? "mask" : "masks"} accepted${count < 2 ? "; two are enough to train." : "."}`);
+    say("outlook", state.model);
+    say("model-problem", state.problem);
+    say("taught-folder", `Masks and model are saved in ${state.folder}`);
+    byId("train").disabled = count < 2;
+    byId("start").querySelector("[value=model]").disabled = !state.model;
+    byId("start").value = recall("start", state.model ? "model" : "blank");
+  }
+
+  #classLine(name, place) {
+    const pick = keyButton(String(place + 1), place + 1);
+    pick.style.color = `rgb(${this.#state.inks[place]})`;
+    const box = Object.assign(element("input", ""), { value: name, ariaLabel: `Name of class ${place + 1}` });
+    box.onchange = () => this.#rename(this.#state.names.map((each, at) => (at === place ? box.value : each)));
+    box.onkeydown = (event) => event.key === "Enter" && box.blur();
+    return element("div", "class", pick, box, element("span", "muted"));
   }
 
   async #train() {
     say("outlook", "Training…");
     try {
-      this.state = await api("teach/train", {});
+      this.#state = await api("teach/train", {});
+      remember("start", "model");
     } finally {
-      this.#take(this.state);
+      this.#take(this.#state);
     }
-    this.start = "model";
     await this.frameChanged();
   }
 }

@@ -1,5 +1,6 @@
 // The picture: zoom, pan, brightness and frames. Points are (x, y) pixel centres of the scan.
-import { api, byId, press } from "./shared.js";
+import { api, byId, element, press } from "./shared.js";
+import { canDrag, command, inTurn } from "./turns.js";
 
 const stage = byId("stage");
 
@@ -9,6 +10,9 @@ export class Viewer {
   frames = 1;
   frame = 0;
   margins = false;
+  isBare = false;
+  // It rises whenever another picture shows.
+  showing = 0;
   zoom = 1;
   offset = [0, 0];
   // The mode in force: `grab(point, event)` may return a drag, and `marks()` gives SVG shapes.
@@ -25,26 +29,42 @@ export class Viewer {
     byId("brightness").addEventListener("input", () => this.brighten(0));
   }
 
-  async open(index, { size = [1, 1], frames = 1, record }, frame = record.frame) {
-    const picture = record.status === "failed" ? null : await this.#fetch(index, frame);
-    Object.assign(this, { index, size, frames, aspect: record.aspect });
+  fetch(number, frame) {
+    return api(`pictures/${number}/${frame}/${Number(this.margins)}`);
+  }
+
+  // A scan with a `problem` has no picture.
+  open({ row, size = [1, 1], frames = 1, record }, picture, frame) {
+    Object.assign(this, { number: row.number, size, frames, aspect: record.aspect, hasPicture: Boolean(picture) });
+    this.showing += 1;
     this.#show(picture, frame);
     this.fit();
   }
 
   async showFrame(frame) {
+    if (!this.hasPicture) return;
     frame = Math.min(Math.max(frame, 0), this.frames - 1);
-    this.#show(await this.#fetch(this.index, frame), frame);
+    const picture = await this.fetch(this.number, frame);
+    if (frame !== this.frame) this.showing += 1;
+    this.#show(picture, frame);
     this.draw();
   }
 
   async showMargins(on) {
-    press("margins", (this.margins = on));
+    this.margins = on;
+    press("margins", on);
     await this.showFrame(this.frame);
   }
 
-  #fetch(index, frame) {
-    return api(`pictures/${index}/${frame}/${Number(this.margins)}`);
+  hideOverlay(on) {
+    this.isBare = stage.classList.toggle("bare", on);
+    press("hide", on);
+  }
+
+  markFrames(frames, word) {
+    const buttons = frames.map((frame) => Object.assign(element("button", "", `${word}: ${frame}`), { value: frame }));
+    for (const button of buttons) button.setAttribute("aria-pressed", Number(button.value) === this.frame);
+    byId("frame-marks").replaceChildren(...buttons);
   }
 
   #show(picture, frame) {
@@ -93,19 +113,25 @@ export class Viewer {
     return [(x - this.offset[0]) / this.zoom - 0.5, (y - this.offset[1]) / this.zoom / this.aspect - 0.5];
   }
 
+  // A drag takes its turn as it starts, so a key that is pressed meanwhile comes after it.
   #drag(down) {
-    const drag = down.button === 0 && this.tool?.grab(this.#inScan(down), down);
+    if (stage.onpointermove) return;
+    const drag = down.button === 0 && canDrag() && !this.isBare && this.tool?.grab(this.#inScan(down), down);
     const [x, y] = this.offset;
+    document.activeElement?.blur();
     stage.setPointerCapture(down.pointerId);
     stage.onpointermove = (event) => {
       if (drag) drag.move(this.#inScan(event));
       else this.offset = [x + event.clientX - down.clientX, y + event.clientY - down.clientY];
       this.draw();
     };
-    stage.onpointerup = stage.onpointercancel = () => {
-      stage.onpointermove = stage.onpointerup = stage.onpointercancel = null;
-      if (drag) drag.end();
-    };
+    const released = new Promise((resolve) => {
+      stage.onlostpointercapture = stage.onpointerup = () => {
+        stage.onpointermove = null;
+        resolve();
+      };
+    });
+    if (drag) (drag.isCommand ? command : inTurn)(() => released.then(drag.end));
     this.draw();
   }
 }

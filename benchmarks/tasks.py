@@ -1,0 +1,66 @@
+"""The five two-image tasks, which hold seven structures."""
+
+import csv
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from fetometry.segmentation.scores import dice
+from training.data import Row, load_rows, read_grey, scans_folder
+
+TASKS = {
+    "brain": ("Cavum", "Ventricle"),
+    "intrapartum": ("Symphysis", "Head in labour"),
+    "fetus": ("Fetus",),
+    "head": ("Head",),
+    "abdomen": ("Abdomen",),
+}
+STRUCTURES = [name for names in TASKS.values() for name in names]
+
+Labelled = tuple[list[np.ndarray], list[np.ndarray]]
+
+
+def labels_in(path: Path) -> np.ndarray:
+    pixels = read_grey(path)
+    return pixels if path.parent.name == "classes" else (pixels > 127).view(np.uint8)
+
+
+def label_file(task: str, row: Row) -> Path | None:
+    if len(TASKS[task]) > 1:
+        source = "barcelona" if task == "brain" else "psfhs"
+        return row.classes if row.source == source and row.class_count == 2 else None
+    is_of_task = row.view == {"fetus": "sagittal"}.get(task, task) and row.follows_convention
+    return row.mask if is_of_task and row.batch == 1 else None
+
+
+@cache
+def task_rows(task: str, split: str) -> list[Row]:
+    return [row for row in load_rows(split) if label_file(task, row)]
+
+
+@cache
+def scoring_set(task: str) -> list[tuple[np.ndarray, np.ndarray]]:
+    return [(row.grey(), labels_in(label_file(task, row))) for row in task_rows(task, "test")]
+
+
+def draws(task: str) -> Iterator[Labelled]:
+    """The five fixed pairs."""
+    folder = scans_folder()
+    with (folder / "two_image_draws.csv").open(newline="") as file:
+        lines = [line for line in csv.DictReader(file) if line["task"] == task]
+    for draw in sorted({line["draw"] for line in lines}):
+        pair = [line for line in lines if line["draw"] == draw]
+        images = [read_grey(folder / line["image"]) for line in pair]
+        yield images, [labels_in(folder / line["mask"]) for line in pair]
+
+
+def random_draw(task: str, size: int, *, seed: int) -> Labelled:
+    rows = task_rows(task, "train")
+    chosen = [rows[index] for index in np.random.default_rng(seed).permutation(len(rows))[:size]]
+    return [row.grey() for row in chosen], [labels_in(label_file(task, row)) for row in chosen]
+
+
+def class_scores(task: str, labels: np.ndarray, truth: np.ndarray) -> list[float]:
+    return [dice(labels == number, truth == number) for number in range(1, len(TASKS[task]) + 1)]

@@ -1,0 +1,1 @@
+"""Users' labels, in the forms that their tools save, and what they mean."""

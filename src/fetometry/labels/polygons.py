@@ -1,0 +1,183 @@
+"""LabelMe's and COCO's JSON, whose classes have names."""
+
+import base64
+import io
+import json
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from fetometry.errors import FetometryError
+from fetometry.labels.drawing import NOTHING, Drawing, Form, Mark, refuse_too_many, understood
+from fetometry.scans.scan import refuse_oversize
+
+_FORMAT = "LabelMe or COCO JSON"
+_SUBPIXEL_BITS = 4
+_MAX_COORDINATE = 1e5
+_BACKGROUND_NAMES = "_background_", "__background__", "__ignore__"
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class CocoImage:
+    """One image's part of a COCO file. `file_name` has forward slashes."""
+
+    path: Path
+    file_name: str
+    shape: tuple[int, int] = field(compare=False)
+    regions: list[tuple[Mark, Any]] = field(compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.file_name} in {self.path}"
+
+
+def _content(path: Path) -> Any:
+    try:
+        with understood(path, _FORMAT):
+            return json.loads(path.read_bytes())
+    except OSError as error:
+        raise FetometryError(f"{path} cannot be opened ({error.strerror}).") from error
+
+
+def entries_in(path: Path) -> list[Path] | list[CocoImage]:
+    """The file itself for LabelMe, each outlined image for COCO, and nothing for other JSON."""
+    content = _content(path)
+    keys = content.keys() if isinstance(content, dict) else set()
+    if "shapes" in keys:
+        return [path]
+    if not keys >= {"images", "annotations"}:
+        return []
+    with understood(path, _FORMAT):
+        marks = {
+            each["id"]: Mark(str(each["name"]).strip(), int(each["id"]))
+            for each in content["categories"]
+        }
+        regions = defaultdict(list)
+        for each in content["annotations"]:
+            if not each.get("segmentation"):
+                raise FetometryError(f"{path} has a box with no outline; export polygons or masks.")
+            regions[each["image_id"]].append((marks[each["category_id"]], each["segmentation"]))
+        return [
+            CocoImage(
+                path,
+                each["file_name"].replace("\\", "/"),
+                _shape(each["height"], each["width"]),
+                regions[each["id"]],
+            )
+            for each in content["images"]
+            if each["id"] in regions
+        ]
+
+
+def coco_drawing(image: CocoImage) -> Drawing:
+    with understood(image, _FORMAT):
+        masks = ((mark, _coco_mask(each, image.shape)) for mark, each in image.regions)
+        return _stacked(str(image), masks, image.shape)
+
+
+def _coco_mask(segmentation: Any, shape: tuple[int, int]) -> np.ndarray:
+    if isinstance(segmentation, list):
+        # Its coordinates count from a pixel's corner.
+        polygons = (_polygon(np.reshape(each, (-1, 2)) - 0.5, shape) for each in segmentation)
+        return np.logical_or.reduce(list(polygons))
+    counts = segmentation["counts"]
+    runs = _unpacked(counts) if isinstance(counts, str) else list(map(int, counts))
+    if sum(runs) != math.prod(shape) or min(runs) < 0:
+        raise ValueError("the runs do not fill the picture")
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(shape[::-1]).T
+
+
+def _unpacked(text: str) -> list[int]:
+    """COCO's run lengths: five bits to a character, and from the fourth on, a difference."""
+    runs: list[int] = []
+    value = 0
+    shift = 0
+    for character in text:
+        bits = ord(character) - ord("0")
+        value |= (bits & 0b11111) << shift
+        shift += 5
+        if shift > 64:
+            raise ValueError("an endless run")
+        if not bits & 0b100000:
+            value -= (1 << shift) if bits & 0b10000 else 0
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = 0
+            shift = 0
+    return runs
+
+
+def labelme_drawing(path: Path) -> Drawing:
+    content = _content(path)
+    with understood(path, _FORMAT):
+        shape = _shape(content["imageHeight"], content["imageWidth"])
+        masks = (
+            (_named(each["label"]), _labelme_mask(path, each, shape)) for each in content["shapes"]
+        )
+        return _stacked(str(path), masks, shape)
+
+
+def _named(label: str) -> Mark:
+    return NOTHING if label in _BACKGROUND_NAMES else Mark(label.strip())
+
+
+def _labelme_mask(path: Path, item: Any, shape: tuple[int, int]) -> np.ndarray:
+    points = np.reshape(item["points"], (-1, 2)).astype(float)
+    kind = item.get("shape_type") or "polygon"
+    if kind == "rectangle":
+        (left, top), (right, bottom) = points.min(0), points.max(0)
+        points = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+    elif kind == "circle":
+        angles = np.linspace(0, 2 * np.pi, 180)
+        rim = np.column_stack([np.cos(angles), np.sin(angles)])
+        points = points[0] + math.dist(*points.tolist()) * rim
+    elif kind == "mask":
+        patch = Image.open(io.BytesIO(base64.b64decode(item["mask"])), formats=["PNG"])
+        refuse_oversize(*patch.size)
+        canvas = Image.new("L", shape[::-1])
+        left, top = points[0].clip(-_MAX_COORDINATE, _MAX_COORDINATE).astype(int).tolist()
+        canvas.paste(patch.convert("L"), (left, top))
+        return np.asarray(canvas) > 0
+    elif kind not in ("polygon", "oriented_rectangle"):
+        logger.warning("%s: a %s has no area, and is left out.", path, kind)
+        return np.zeros(shape, bool)
+    return _polygon(points, shape)
+
+
+def _shape(height: Any, width: Any) -> tuple[int, int]:
+    if min(int(height), int(width)) < 1:
+        raise ValueError("no picture")
+    refuse_oversize(int(width), int(height))
+    return int(height), int(width)
+
+
+def _polygon(points: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    within = np.asarray_chkfinite(points).clip(-_MAX_COORDINATE, _MAX_COORDINATE)
+    corners = (within * 2**_SUBPIXEL_BITS).round().astype(np.int32)
+    mask = np.zeros(shape, np.uint8)
+    if len(corners):
+        cv2.fillPoly(mask, [corners], 1, shift=_SUBPIXEL_BITS)
+    return mask.view(bool)
+
+
+def _stacked(
+    name: str, masks: Iterator[tuple[Mark, np.ndarray]], shape: tuple[int, int]
+) -> Drawing:
+    """Where classes overlap, the smaller lies on top, so that a cavum stays in its head."""
+    by_mark: dict[Mark, np.ndarray] = {}
+    for mark, mask in masks:
+        by_mark[mark] = by_mark.get(mark, False) | mask
+        refuse_too_many(name, len(by_mark.keys() - {NOTHING}))
+    marks = [NOTHING, *(mark for mark in by_mark if mark != NOTHING)]
+    indices = np.zeros(shape, np.uint8)
+    for mark in sorted(by_mark, key=lambda each: -by_mark[each].sum()):
+        indices[by_mark[mark]] = marks.index(mark)
+    return Drawing(name, Form.REGIONS, indices, tuple(marks))

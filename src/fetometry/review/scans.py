@@ -1,0 +1,86 @@
+"""The scans under review: their records as they arrive, their pictures, and what has changed."""
+
+import threading
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from fetometry.biometry.record import Record, Status
+from fetometry.errors import FetometryError, UnreadableError
+from fetometry.export.pictures import png_bytes
+from fetometry.pipeline.archive import Outcome
+from fetometry.pipeline.inputs import Input, Inputs
+from fetometry.scans.blanking import blank_outside_field
+from fetometry.scans.reader import read
+from fetometry.scans.scan import Scan
+from fetometry.store.images import file_state
+
+Json = dict[str, Any]
+_GONE = "This file has been moved or changed since it was measured; start the review again."
+
+
+class Key(NamedTuple):
+    """A scan is known to the page by its input's number. Nothing from a request is ever a path."""
+
+    number: int
+    panel: int
+
+
+class StaleError(FetometryError):
+    """A save names a version that something else has replaced."""
+
+    def __init__(self) -> None:
+        super().__init__("This was changed in another window, and is shown again as it now stands.")
+
+
+class Scans:
+    """`changes` lists each scan, and each exam's id, whenever its row has to be sent again."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.found = inputs
+        self.inputs: list[Input] = list(inputs)
+        self.records: dict[Key, Record] = {}
+        self.changes: list[Key | int] = []
+        self.done = 0
+        self.is_export_due = threading.Event()
+        self._states: dict[int, str] = {}
+        self._cached = lru_cache(maxsize=8)(self._read)
+
+    def add(self, outcome: Outcome) -> None:
+        """Outcomes come in the order of the inputs."""
+        self._states[self.done] = file_state(outcome.input.absolute)
+        for record in outcome.automatic:
+            key = Key(self.done, record.panel)
+            self.records[key] = record
+            self.changes.append(key)
+        self.done += 1
+
+    @property
+    def is_complete(self) -> bool:
+        return self.done == len(self.inputs)
+
+    def problem(self, number: int) -> str | None:
+        """Why a scan cannot be shown, if it cannot."""
+        record = self.records[Key(number, 0)]
+        if record.status == Status.FAILED:
+            return record.reason
+        if file_state(self.inputs[number].absolute) != self._states[number]:
+            return _GONE
+        try:
+            self._cached(number, record.frame)
+        except UnreadableError as error:
+            return error.problem
+        return None
+
+    def scan(self, number: int, frame: int) -> Scan:
+        if problem := self.problem(number):
+            raise FetometryError(problem)
+        return self._cached(number, frame)
+
+    def _read(self, number: int, frame: int) -> Scan:
+        item = self.inputs[number]
+        return read(item.path, frame=frame).given(item.scale)
+
+    def picture(self, number: int, frame: int, margins: int) -> bytes:
+        scan = self.scan(number, frame)
+        grey = scan.pixels if margins else blank_outside_field(scan)
+        return png_bytes(grey if scan.colour is None else scan.colour * (grey > 0)[..., None])

@@ -1,0 +1,222 @@
+"""Where the structures should lie, from laying each training image over the scan by its features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from fetometry.geometry import transform
+from fetometry.networks.maps import probability
+from fetometry.segmentation.settings import Settings
+from fetometry.segmentation.sight import BRIGHTNESS_FEATURES, Sight
+
+ANCHORS = 120
+# Anchors are drawn from the structures, and from about this many lattice cells round them.
+ANCHOR_REACH = 7.5
+MAX_DEPTH = 30.0
+# Each round looks for an anchor's match within this many lattice cells of where the last put it.
+SEARCH_RADII = 40, 18, 9, 5
+SCALE_RANGE = 0.4, 2.2
+# Pulls each fit toward no turn, and toward the same scale in every direction.
+TURN_STIFFNESS = 0.1
+SHEAR_STIFFNESS = 1.0
+CONFIDENCE_POWER = 0.7
+MIN_CHANCE = 0.02
+MIN_EXPONENT = -25
+MIRRORS = np.eye(2), np.diag([-1.0, 1.0])
+
+
+@dataclass(frozen=True)
+class Template:
+    """What a model keeps of one training image, which is none of its pixels.
+
+    `points` is (n, 2) on the lattice, with (n, channels) unit `features`. `depths` is each
+    structure's signed distance from its border, on a lattice of half the size.
+    """
+
+    points: np.ndarray
+    features: np.ndarray
+    depths: np.ndarray
+
+    @classmethod
+    def of(cls, sight: Sight, masks: list[np.ndarray]) -> "Template":
+        """`masks` has each structure's, on the lattice."""
+        depths = np.array([signed_distance(mask) for mask in masks])
+        x, y = _cell_centres(sight)
+        points = np.stack(np.meshgrid(x, y), -1).reshape(-1, 2)
+        outside = cv2.resize(depths.max(0).clip(None, 0), (len(x), len(y))).ravel()
+        luck = np.random.default_rng(0).gumbel(size=len(points))
+        chosen = np.argsort((outside / ANCHOR_REACH) ** 2 / 2 - luck)[:ANCHORS]
+        halved = np.array([cv2.resize(depth, None, fx=0.5, fy=0.5) for depth in depths])
+        features = _unit_features(sight)[chosen]
+        return cls(
+            points[chosen].astype(float),
+            features.astype(float).round(4),
+            halved.astype(float).round(1),
+        )
+
+    @cached_property
+    def full_depths(self) -> list[np.ndarray]:
+        return [cv2.resize(each.astype(np.float32), None, fx=2, fy=2) for each in self.depths]
+
+    def has(self, structure: int) -> bool:
+        return bool(self.depths[structure].max() > -MAX_DEPTH)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`log_odds` is each structure's prior on the lattice, and `area_factor` the anatomy's size.
+
+    `likeness` is the mean cosine between the best template's anchors and what lies under them.
+    """
+
+    log_odds: list[np.ndarray]
+    area_factor: float
+    likeness: float
+
+
+@dataclass(frozen=True)
+class _Pose:
+    template: Template
+    matrix: np.ndarray
+    likeness: float
+
+
+def signed_distance(mask: np.ndarray) -> np.ndarray:
+    """Positive inside, in cells."""
+    inside, outside = (
+        cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 5) for side in (mask, ~mask)
+    )
+    return np.where(mask, inside - 0.5, 0.5 - outside).clip(-MAX_DEPTH, MAX_DEPTH)
+
+
+def moved(depth: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return cv2.warpAffine(depth, matrix[:2], depth.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+
+
+def lay_out(templates: tuple[Template, ...], sight: Sight, decisions: list[np.ndarray]) -> Layout:
+    """Mix every template's poses, by how well they match and how the SVM's `decisions` agree."""
+    settings = sight.settings
+    features = _unit_features(sight)
+    poses = [pose for each in templates for pose in _poses(each, sight, features)]
+    chances = [_chances(pose, settings) for pose in poses]
+    scores = np.array([pose.likeness for pose in poses])
+    for number, of_pose in enumerate(chances):
+        agreement = [_weighted_mean(decisions[key], chance) for key, chance in of_pose.items()]
+        scores[number] += settings.agreement_weight * np.mean(agreement or [0])
+    weights = np.exp((scores - scores.max()) / settings.pose_temperature)
+    log_odds = []
+    for structure, decision in enumerate(decisions):
+        mixed = np.zeros_like(decision)
+        total = 0.0
+        for weight, of_pose in zip(weights.tolist(), chances, strict=True):
+            if structure in of_pose:
+                mixed += weight * of_pose[structure]
+                total += weight
+        if total:
+            chance = (mixed / total).clip(MIN_CHANCE, 1 - MIN_CHANCE)
+            mixed = np.log(chance / (1 - chance))
+        log_odds.append(mixed)
+    log_areas = [np.linalg.slogdet(pose.matrix[:, :2])[1] for pose in poses]
+    area_factor = float(np.exp(np.average(log_areas, weights=weights)))
+    return Layout(log_odds, area_factor, max(pose.likeness for pose in poses))
+
+
+def likeness_to(templates: tuple[Template, ...], sight: Sight) -> float:
+    features = _unit_features(sight)
+    return max(pose.likeness for each in templates for pose in _poses(each, sight, features))
+
+
+def _chances(pose: _Pose, settings: Settings) -> dict[int, np.ndarray]:
+    return {
+        structure: probability(moved(depth, pose.matrix) / settings.layout_softness)
+        for structure, depth in enumerate(pose.template.full_depths)
+        if pose.template.has(structure)
+    }
+
+
+def _weighted_mean(values: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.vdot(values, weights) / (weights.sum() + 1e-6))
+
+
+def _unit_features(sight: Sight) -> np.ndarray:
+    encoded = sight.features[..., :-BRIGHTNESS_FEATURES]
+    return encoded.reshape(-1, encoded.shape[2]) / np.float32(np.sqrt(encoded.shape[2]))
+
+
+def _cell_centres(sight: Sight) -> tuple[np.ndarray, np.ndarray]:
+    """The x of each column of the encoder's cells, and the y of each row."""
+    rows, columns, _ = sight.features.shape
+    step = sight.lattice_size[0] / columns
+    x, y = ((np.arange(count, dtype=np.float32) + 0.5) * step - 0.5 for count in (columns, rows))
+    return x, y
+
+
+def _poses(template: Template, sight: Sight, features: np.ndarray) -> list[_Pose]:
+    """As it is and mirrored: soft matches and an affine fit in turn, ever more narrowly."""
+    x, y = _cell_centres(sight)
+    points = template.points
+    cosines = template.features.astype(np.float32) @ features.T
+    matches = np.exp((cosines - cosines.max(1, keepdims=True)) / sight.settings.match_temperature)
+    matches = (matches / matches.sum(1, keepdims=True)).reshape(-1, len(y), len(x))
+    middle = np.array([matches.sum((0, 1)) @ x, matches.sum((0, 2)) @ y]) / len(points)
+    matrices = [np.column_stack([each, middle - each @ points.mean(0)]) for each in MIRRORS]
+    for radius in SEARCH_RADII:
+        expected = np.stack([transform(points, matrix) for matrix in matrices], 1)
+        found, confidence = _matched(matches, x, y, expected.astype(np.float32), radius)
+        matrices = [
+            _fitted(points, found[:, side], confidence[:, side] ** CONFIDENCE_POWER, mirror)
+            for side, mirror in enumerate(MIRRORS)
+        ]
+    return [
+        _Pose(template, matrix, _likeness(cosines, x, y, transform(points, matrix)))
+        for matrix in matrices
+    ]
+
+
+def _matched(
+    matches: np.ndarray, x: np.ndarray, y: np.ndarray, expected: np.ndarray, radius: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean place of each anchor's matches near where it is expected, and their total.
+
+    `expected` is (anchors, poses, 2).
+    """
+    # The floor keeps the sums clear of subnormal numbers, which are slow.
+    across = np.exp((-(((x - expected[..., :1]) / radius) ** 2) / 2).clip(MIN_EXPONENT))
+    down = np.exp((-(((y - expected[..., 1:]) / radius) ** 2) / 2).clip(MIN_EXPONENT))
+    by_column, by_column_times_y = np.split(np.hstack([down, down * y]) @ matches, 2, axis=1)
+    weighted = by_column * across
+    total = weighted.sum(2, dtype=float) + 1e-30
+    sums = np.dstack([weighted @ x, (by_column_times_y * across).sum(2)])
+    return sums / total[..., None], total
+
+
+def _fitted(
+    points: np.ndarray, found: np.ndarray, weights: np.ndarray, mirror: np.ndarray
+) -> np.ndarray:
+    """The 2x3 map of least squares, held close to the best turn and scale."""
+    weights = weights / weights.sum()
+    source = points - weights @ points
+    target = found - weights @ found
+    cross = (target.T * weights) @ source
+    spread = (source.T * weights) @ source + 1e-6 * np.eye(2)
+    unmirrored = cross @ mirror
+    upright = np.trace(unmirrored) + TURN_STIFFNESS * np.trace(spread)
+    turn = np.arctan2(unmirrored[1, 0] - unmirrored[0, 1], upright)
+    scale = np.clip(np.sqrt(weights @ (target**2).sum(1) / np.trace(spread)), *SCALE_RANGE)
+    rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+    stiffness = SHEAR_STIFFNESS * np.trace(spread) / 2
+    pulled = cross + stiffness * scale * rotation @ mirror
+    linear = pulled @ np.linalg.inv(spread + stiffness * np.eye(2))
+    return np.column_stack([linear, weights @ found - linear @ (weights @ points)])
+
+
+def _likeness(cosines: np.ndarray, x: np.ndarray, y: np.ndarray, expected: np.ndarray) -> float:
+    """An anchor that falls outside the picture counts as a poorish match."""
+    column, row = ((expected - (x[0], y[0])) / (x[1] - x[0])).round().astype(int).T
+    is_seen = (column >= 0) & (column < len(x)) & (row >= 0) & (row < len(y))
+    if not is_seen.any():
+        return 0.0
+    seen = np.sort(cosines[is_seen, (row * len(x) + column)[is_seen]])
+    return float(seen.sum() + (~is_seen).sum() * seen[len(seen) // 4]) / len(expected)

@@ -1,0 +1,148 @@
+"""What one labelled picture gives to training, for each kind of features."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from fetometry.labels.values import UNLABELLED
+from fetometry.segmentation.atlas import Template, signed_distance
+from fetometry.segmentation.examples import Example, Sample
+from fetometry.segmentation.features import Partition, describe
+from fetometry.segmentation.priors import Extent
+from fetometry.segmentation.settings import Settings
+from fetometry.segmentation.sight import Sight
+from fetometry.segmentation.strokes import region_labels
+
+# All of the images share this many views, so that two teach more than two sizes and gains.
+WHOLE_VIEWS = 26
+CLOSE_UP_VIEWS = 24
+# The standard deviations of a view's log zoom, its turn in radians, and its shift in lattice cells.
+WHOLE_JITTER = 0.26, 0.25, (11, 6)
+CLOSE_UP_JITTER = 0.15, 0.2, (10, 7)
+GAMMA_JITTER = 0.25
+GAIN_JITTER = 0.15
+# This share of the samples comes from near the border, where the mistakes are made.
+WHOLE_BORDER_SHARE = 0.25
+CLOSE_UP_BORDER_SHARE = 0.4
+BORDER_CELLS = 2.0
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Each list has an entry for each structure. A picture with only strokes gives only `whole`."""
+
+    whole: list[Sample]
+    close_ups: list[Sample | None] = field(default_factory=list)
+    extents: list[Extent] = field(default_factory=list)
+    template: Template | None = None
+
+
+def wavelet_lesson(
+    example: Example, settings: Settings, partition: Partition, *, structures: int, quota: int
+) -> Lesson:
+    rng = np.random.default_rng(0)
+    (panel,) = example.scan.panels
+    found = describe(example.scan.pixels, settings, aspect=panel.aspect, partition=partition)
+    masks = [example.labels == number for number in range(structures + 1)]
+    labels = region_labels(found.regions, masks)
+    samples = []
+    for number in range(1, structures + 1):
+        sides = np.where(labels == number, 1, -1) * (labels != UNLABELLED)
+        # Half from each side, so that a small structure is not lost.
+        shuffled = [rng.permutation(np.flatnonzero(sides == side)) for side in (-1, 1)]
+        chosen = np.concatenate([regions[: max(quota // 2, 1)] for regions in shuffled])
+        samples.append(Sample(found.features[chosen], sides[chosen]))
+    return Lesson(samples)
+
+
+def learned_lesson(
+    example: Example, settings: Settings, *, structures: int, quota: int, number: int, count: int
+) -> Lesson:
+    """This is image `number` of `count`, and gives `quota` samples to each SVM."""
+    rng = np.random.default_rng(number)
+    (panel,) = example.scan.panels
+    sight = Sight(example.scan.pixels, panel.aspect, settings)
+    shares = [sight.shares(example.labels == label) for label in range(structures + 1)]
+    if example.is_dense:
+        shares[0] = 1 - np.sum(shares[1:], 0)
+    views = [_View(sight.features, shares, np.eye(3))]
+    for turn in range(1, WHOLE_VIEWS // count):
+        views.append(_jittered(rng, sight, shares, np.eye(3), WHOLE_JITTER, turn))
+    labels = range(1, structures + 1)
+    whole = [_sampled(rng, views, label, quota, WHOLE_BORDER_SHARE) for label in labels]
+    if not example.is_dense:
+        return Lesson(whole)
+    masks = [_most_of(share) for share in shares[1:]]
+    close_ups: list[Sample | None] = []
+    for label, mask in enumerate(masks, 1):
+        turns = range(number, number + max(CLOSE_UP_VIEWS // count, 1)) if mask.any() else ()
+        move = sight.close_up(mask)
+        near = [_jittered(rng, sight, shares, move, CLOSE_UP_JITTER, turn) for turn in turns]
+        close_ups.append(_sampled(rng, near, label, quota, CLOSE_UP_BORDER_SHARE) if near else None)
+    template = Template.of(sight, masks) if np.any(masks) else None
+    return Lesson(whole, close_ups, list(map(Extent.of, masks)), template)
+
+
+@dataclass(frozen=True)
+class _View:
+    """`shares` has each class's cover of the lattice, before the `move` that gave this view."""
+
+    features: np.ndarray
+    shares: list[np.ndarray]
+    move: np.ndarray
+
+    def cover(self, share: np.ndarray, *, beyond: int) -> np.ndarray:
+        """On the encoder's cells, going on past the picture's edge by that border mode."""
+        moved = cv2.warpAffine(share, self.move[:2], share.shape[::-1], borderMode=beyond)
+        return cv2.resize(moved, self.features.shape[1::-1], interpolation=cv2.INTER_AREA)
+
+
+def _most_of(share: np.ndarray) -> np.ndarray:
+    """Where a cover is over half or, for what is thinner than a cell, near its greatest."""
+    return share > min(0.5, 0.8 * share.max())
+
+
+def _jittered(
+    rng: np.random.Generator,
+    sight: Sight,
+    shares: list[np.ndarray],
+    move: np.ndarray,
+    jitter: tuple[float, float, tuple[int, int]],
+    turn: int,
+) -> _View:
+    """Every other `turn` is mirrored."""
+    zoom_spread, angle_spread, shift_spread = jitter
+    angle = rng.normal(0, angle_spread)
+    rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    change = np.eye(3)
+    change[:2, :2] = np.exp(rng.normal(0, zoom_spread)) * rotation * ((-1) ** turn, 1)
+    change[:2, 2] = rng.normal(sight.centre, shift_spread) - change[:2, :2] @ sight.centre
+    levels = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, GAMMA_JITTER))
+    levels = (255 * np.exp(rng.normal(0, GAIN_JITTER)) * levels).clip(0, 255).astype(np.uint8)
+    pixels = cv2.LUT(sight.view(change @ move), levels)
+    return _View(sight.encode(pixels), shares, change @ move)
+
+
+def _sampled(
+    rng: np.random.Generator, views: list[_View], label: int, quota: int, border_share: float
+) -> Sample:
+    """Half from each side, so that a small structure is not lost."""
+    each = max(quota // len(views) // 2, 1)
+    features = []
+    sides = []
+    for view in views:
+        others = np.sum([share for number, share in enumerate(view.shares) if number != label], 0)
+        own = view.cover(view.shares[label], beyond=cv2.BORDER_CONSTANT)
+        rest = view.cover(others, beyond=cv2.BORDER_REPLICATE)
+        inside = _most_of(own / np.maximum(own + rest, 1e-6))
+        nearness = np.exp(-np.abs(signed_distance(inside)) / BORDER_CELLS).ravel().astype(float)
+        for side, where in ((1, inside), (-1, ~inside & (rest > 0))):
+            cells = np.flatnonzero(where)
+            if len(cells):
+                chances = border_share * nearness[cells] / nearness[cells].sum()
+                chosen = rng.choice(cells, each, p=chances + (1 - border_share) / len(cells))
+                features.append(view.features.reshape(inside.size, -1)[chosen])
+                sides += [side] * each
+    size = views[0].features.shape[2]
+    return Sample(np.reshape(features, (-1, size)), np.array(sides, int))

@@ -1,0 +1,83 @@
+"""Using the page as a reviewer does."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import expect
+
+from fetometry.biometry.record import Record
+from fetometry.store.store import Store
+
+expect.set_options(timeout=30_000)
+GLANCE_MS = 270
+
+
+def settle(page):
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
+
+
+def press(page, *keys):
+    """Each after a glance at what the last one showed."""
+    for key in keys:
+        if key in ("Enter", "r"):
+            page.wait_for_timeout(GLANCE_MS)
+        page.keyboard.press(key)
+        settle(page)
+
+
+def visit(page, link, count):
+    page.goto(link)
+    expect(page.locator(".row")).to_have_count(count)
+    expect(page.locator("#progress")).to_be_empty()
+    expect(page.locator(".row[aria-selected=true]")).to_have_count(1)
+    settle(page)
+
+
+def pick(page, name):
+    page.locator(".row").and_(page.get_by_title(name, exact=True)).first.click()
+    settle(page)
+    expect(page.locator("#name")).to_have_text(name)
+
+
+def drag(page, *points, before_release=None, wait=True):
+    """Through points in the pixels of an 800x540 scan."""
+    box = page.locator("#image").bounding_box()
+    first, *rest = (
+        np.array([box["x"], box["y"]]) + (np.array(points) + 0.5) * box["width"] / 800
+    ).tolist()
+    page.mouse.move(*first)
+    page.mouse.down()
+    for point in rest:
+        page.mouse.move(*point, steps=4)
+    if before_release:
+        page.keyboard.press(before_release)
+    page.mouse.up()
+    if wait:
+        settle(page)
+
+
+def value(page):
+    return float(page.locator(".value b").first.inner_text().split()[0])
+
+
+def badge(page):
+    return page.locator("#badge").inner_text()
+
+
+def slow_saves(page, milliseconds):
+    """Each save's answer comes this much later."""
+    page.add_init_script(f"""const real = fetch;
+    window.fetch = async (url, options) => {{
+      const reply = await real(url, options);
+      if (String(url).endsWith("/act")) await new Promise((wake) => setTimeout(wake, {milliseconds}));
+      return reply;
+    }};""")
+
+
+def stored(out):
+    """By file name and panel, each record as it stands in the store."""
+    with Store(out) as store:
+        lines = [line for page in store.images.pages() for _, line in page]
+        records = [store.in_force(Record.from_json(json.loads(line))) for line in lines]
+    return {Path(each.file).name + "'" * each.panel: each for each in records}

@@ -1,0 +1,149 @@
+"""Teach, in the browser."""
+
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from fetometry.labels.legend import read_labels
+from fetometry.scans.scan import Scan
+from fetometry.segmentation.brush import Brush
+from fetometry.segmentation.scores import dice
+from tests.helpers import cli, dicom, save, save_dicom, simulated
+from tests.review.driving import drag, pick, press, settle, visit
+
+FETUS = simulated("sagittal")
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def teach(page, link, count):
+    visit(page, link, count)
+    page.get_by_role("button", name="Teach").click()
+    settle(page)
+
+
+def mask(out, name):
+    return read_labels(out / f"taught/masks/{name}.png")
+
+
+def spine_and_ring(truth):
+    rows, columns = np.nonzero(truth)
+    places = np.linspace(columns.min() + 20, columns.max() - 20, 5).astype(int)
+    left, top, width, height = cv2.boundingRect(cv2.dilate(truth.view(np.uint8), np.ones((61, 61))))
+    right, bottom = left + width, top + height
+    ring = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
+    return [(x, rows[columns == x].mean()) for x in places], ring
+
+
+def test_two_masks_train_a_model_for_the_command_line(page, serve, labelled, out, tmp_path):
+    images = labelled[0]
+    save(images / "blank.png", np.full((540, 800), 40, np.uint8))
+    teach(page, serve(images, "-o", out)[1], 4)
+    for seed in range(2):
+        pick(page, f"{seed}.png")
+        spine, ring = spine_and_ring(simulated("sagittal", seed).mask)
+        press(page, "f")
+        drag(page, *spine)
+        press(page, "b")
+        drag(page, *ring)
+        press(page, "Enter")
+        assert dice(mask(out, seed) > 0, simulated("sagittal", seed).mask) > 0.85
+    press(page, "t", "u")
+    expect(page.locator("#outlook")).to_contain_text("Trained on 2 images")
+    pick(page, "2.png")
+    press(page, "Enter")
+    expect(page.locator("#name")).to_have_text("blank.png")
+    expect(page.locator("#hint")).to_contain_text("only the likeliest place")
+    expect(page.locator(".row").first).to_contain_text("blank.png")
+    cli("segment", images, "--model", out / "taught/taught.model", "-o", tmp_path / "again")
+    assert np.array_equal(read_labels(tmp_path / "again/masks/2.png"), mask(out, 2))
+    done = cli("train", images, out / "taught/masks", "-o", tmp_path / "a", "--features", "wavelet")
+    assert "Trained on 3 images" in done.stdout
+
+
+def test_an_accepted_mask_comes_back_pixel_for_pixel_and_outlasts_undo(page, serve, labelled, out):
+    thin = cv2.line(np.zeros((540, 800), np.uint8), (100, 100), (700, 140), 1, 3) > 0
+    save(out / "taught/masks/0.png", thin)
+    link = serve(labelled[0], "-o", out)[1]
+    teach(page, link, 3)
+    expect(page.locator("#accepted")).to_contain_text("1 mask accepted")
+    pick(page, "0.png")
+    press(page, "p")
+    drag(page, (300, 400), (400, 400))
+    press(page, "Enter")
+    assert np.array_equal(mask(out, 0)[:300], thin[:300])
+    assert mask(out, 0)[400, 350]
+
+    press(page, "ArrowDown", "z", "z")
+    expect(page.locator("#toast")).to_contain_text("nothing to undo")
+    visit(page, link, 3)
+    expect(page.locator("#mode-teach")).to_have_attribute("aria-pressed", "true")
+    pick(page, "0.png")
+    press(page, "z", "z", "z")
+    assert np.array_equal(mask(out, 0), thin)
+    press(page, "r")
+    assert not (out / "taught/masks/0.png").exists()
+    press(page, "z")
+    assert np.array_equal(mask(out, 0), thin)
+
+
+def test_masks_follow_their_pictures_and_lapse_when_those_change(
+    page, serve, labelled, out, tmp_path
+):
+    server, link = serve(labelled[0], "-o", out)
+    teach(page, link, 3)
+    for _ in range(3):
+        drag(page, (300, 200), (500, 200), (500, 350), (300, 350), (300, 200))
+        press(page, "Enter")
+    server.terminate()
+    server.wait()
+    copy = shutil.copytree(tmp_path, tmp_path / "copy")
+    save(copy / "images/2.png", simulated("sagittal", 3).pixels)
+    save(copy / "more/3.png", simulated("head").pixels)
+    teach(page, serve(copy / "images", copy / "more", "-o", copy / "out")[1], 4)
+    expect(page.locator("#accepted")).to_contain_text("2 masks accepted")
+    press(page, "t")
+    expect(page.locator("#outlook")).to_contain_text("Trained on 2 images")
+
+
+def test_classes_frames_and_a_damaged_model(page, serve, tmp_path, out):
+    save_dicom(tmp_path / "in/loop", dicom(np.stack([FETUS.pixels] * 3), 0.2))
+    (out / "taught").mkdir(parents=True)
+    (out / "taught/taught.model").write_text("{")
+    link = serve(tmp_path / "in", "-o", out)[1]
+    teach(page, link, 1)
+    expect(page.locator("#model-problem")).to_contain_text("not a whole fetometry model")
+    press(page, "ArrowRight", "ArrowRight")
+    drag(page, (100, 200), (200, 200), (200, 300), (100, 300), (100, 200))
+    page.locator("#add-class").click()
+    page.locator(".class input").nth(1).fill("<b>cyst")
+    press(page, "Enter", "p")
+    drag(page, (400, 300), (500, 300))
+    press(page, "e")
+    drag(page, (450, 250), (450, 350))
+    expect(page.locator(".class .muted").nth(1)).to_contain_text("mm²")
+    press(page, "Enter")
+    labels = mask(out, "loop.frames/0002")
+    assert labels[[250, 300, 300], [150, 420, 450]].tolist() == [1, 2, 0]
+    visit(page, link, 1)
+    expect(page.locator("#frame-marks [aria-pressed=true]")).to_have_text("Labelled: 2")
+    expect(page.locator(".class input").nth(1)).to_have_value("<b>cyst")
+
+
+def test_strokes_act_near_where_they_are_drawn():
+    brush = Brush(Scan.from_array(FETUS.pixels))
+    labels = FETUS.mask.astype(np.uint8)
+    spine, ring = (np.int32(points) for points in spine_and_ring(FETUS.mask))
+    short = np.int32([spine[2], spine[2] + (30, 0)])
+    after = brush.apply(labels, short, 12, 0)
+    assert 0 < (labels != after).sum() < 0.1 * labels.sum()
+    labels[10:30, 10:30] = 1
+    assert np.array_equal(brush.apply(labels, ring, 12, 0), FETUS.mask)
+    round_the_stray = np.int32([(2, 2), (70, 2), (70, 70), (2, 70), (2, 2)])
+    assert np.array_equal(brush.apply(labels, round_the_stray, 4, 0), FETUS.mask)

@@ -1,0 +1,101 @@
+"""Several classes, small structures, and their sizes."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import fetometry
+from benchmarks import tasks
+from fetometry.scans.scan import Panel, Scale
+from fetometry.segmentation.scores import dice
+from fetometry.segmentation.sizes import sizes_in
+from tests.helpers import cli, csv_rows, save, simulated, two_classes
+
+PIXELS, LABELS = two_classes(2)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fetometry.train(
+        *zip(two_classes(0), two_classes(1), strict=True), names=["head", "cyst"]
+    )
+
+
+def test_a_small_structure_is_found_beside_a_large_one(model):
+    result = fetometry.segment(PIXELS, model=model)
+    assert dice(result.labels == 1, LABELS == 1) > 0.92
+    assert dice(result.labels == 2, LABELS == 2) > 0.7
+    assert (result.labels[result.class_marginals[1] > 0.5] == 2).all()
+    assert [size.pieces for size in result.sizes] == [1, 1]
+
+
+def test_what_is_absent_is_not_forced(model):
+    without_cyst = fetometry.segment(simulated("head", 2).pixels, model=model)
+    assert [size.pieces for size in without_cyst.sizes] == [1, 0]
+    assert not fetometry.segment(np.zeros((300, 400), np.uint8), model=model).mask.any()
+
+
+def test_a_stroke_names_its_class(model):
+    strokes = np.zeros(LABELS.shape, np.int8)
+    strokes[LABELS == 2] = 1
+    assert (fetometry.segment(PIXELS, model=model, strokes=strokes).labels[LABELS == 2] == 1).all()
+    with pytest.raises(fetometry.FetometryError, match="class 3"):
+        fetometry.segment(PIXELS, model=model, strokes=3 * strokes)
+
+
+def test_the_papers_features_take_several_classes_too():
+    pair = zip(two_classes(0), two_classes(1), strict=True)
+    model = fetometry.train(*pair, features="wavelet")
+    assert model.h.shape == (3, 2)
+    assert dice(fetometry.segment(PIXELS, model=model).labels == 1, LABELS == 1) > 0.5
+
+
+def test_sizes_reach_the_table_and_follow_a_corrected_mask(model, tmp_path):
+    fetometry.save_model(model, tmp_path / "m")
+    save(tmp_path / "in/=a.png", PIXELS)
+    save(tmp_path / "in/blank.png", 0 * PIXELS)
+    (tmp_path / "scales.csv").write_text("file,mm_per_px\n=a.png,0.2\n")
+    arguments = "segment in -o out --model m --scale-table scales.csv".split()
+    assert "1 outlined, 1 empty" in cli(*arguments, cwd=tmp_path).stderr
+    rows = csv_rows(tmp_path / "out/structures.csv")
+    assert [(row["class"], row["pieces"], row["unit"]) for row in rows] == [
+        ("head", "1", "mm"),
+        ("cyst", "1", "mm"),
+        ("head", "0", "px"),
+        ("cyst", "0", "px"),
+    ]
+    result = fetometry.segment(PIXELS, model=model, mm_per_px=0.2)
+    assert [float(row["area"]) for row in rows[:2]] == [size.area for size in result.sizes]
+    assert np.array_equal(Image.open(tmp_path / "out/masks/=a.png"), result.labels)
+
+    save(tmp_path / "out/masks/=a.png", LABELS)
+    cli(*arguments, cwd=tmp_path)
+    corrected = csv_rows(tmp_path / "out/structures.csv")[1]
+    assert float(corrected["area"]) == pytest.approx(0.04 * (LABELS == 2).sum())
+    cli("measure", "in", "--model", "m", "--view", "head", cwd=tmp_path, status=2)
+
+
+@given(st.integers(25, 120), st.floats(0.6, 1.6))
+def test_a_disc_has_its_sizes_on_oblong_pixels_too(radius, aspect):
+    mask = np.zeros((500, 300), np.uint8)
+    y, x = np.indices(mask.shape)
+    mask[np.hypot(x - 150.3, (y - 250.2) * aspect) < radius] = 1
+    panel = Panel((0, 0, 300, 500), Scale((0.1, 0.1 * aspect)), aspect)
+    (size,) = sizes_in(mask, ["disc"], [panel])
+    expected = np.pi * (radius / 10) ** 2, 2 * np.pi * radius / 10, 2 * radius / 10
+    assert (size.area, size.perimeter, size.longest_diameter) == pytest.approx(expected, rel=0.02)
+    assert sizes_in(cv2.circle(mask, (5, 5), 3, 1, -1), ["disc"], [panel])[0].pieces == 2
+
+
+def test_context_finds_real_small_structures(data):
+    model = fetometry.train(*next(tasks.draws("brain")))
+    scores = [
+        [tasks.class_scores("brain", result.with_crf(on).labels, truth) for on in (False, True)]
+        for grey, truth in tasks.scoring_set("brain")
+        for result in [fetometry.segment(grey, model=model)]
+    ]
+    alone, in_context = np.mean(scores, (0, 2))
+    assert in_context > max(alone + 0.03, 0.35)
