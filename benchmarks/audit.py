@@ -9,11 +9,12 @@ import numpy as np
 
 import fetometry
 from benchmarks.common import mean_with_interval, print_table, share_with_interval, watched
+from fetometry.files import file_state
 from fetometry.pipeline.demo_clinic import write_clinic
 from fetometry.scans.reader import read_worksheet
 from fetometry.scans.scan import Patient
 from fetometry.store.filing import Filing
-from fetometry.store.images import Sighting, file_state
+from fetometry.store.images import Sighting
 from fetometry.store.store import Store
 from training.data import Row, load_rows
 

@@ -20,13 +20,13 @@ COMMAND = Path(sys.executable).with_name("fetometry")
 EXAM_SIZE = 50
 
 
-def linked_archive(folder: Path, count: int) -> Path:
+def linked_archive(folder: Path, count: int, exam_size: int = EXAM_SIZE) -> Path:
     """Links to the test scans, shuffled and repeated, in folders the size of an exam."""
     rows = load_rows("test")
     for number, index in enumerate(
         np.resize(np.random.default_rng(0).permutation(len(rows)), count)
     ):
-        link = folder / f"{number // EXAM_SIZE:04d}/{number:06d}{rows[index].image.suffix}"
+        link = folder / f"{number // exam_size:04d}/{number:06d}{rows[index].image.suffix}"
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(rows[index].image)
     return folder

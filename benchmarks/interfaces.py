@@ -61,6 +61,7 @@ def commands(folder: Path) -> Iterator[list[str]]:
             "segment one.png -o out --model m",
             "segment many -o out --model m",
         ),
+        ("audit", f"{scans} in 10 exams", *(f"audit {n} -o out" for n in ("one.png", "many"))),
         (
             "report",
             f"{scans} in 10 exams",

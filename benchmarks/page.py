@@ -12,7 +12,11 @@ from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.common import COMMAND, linked_archive, print_table
 
-SCANS, REPEATS = 5000, 30
+EXAMS = 5000
+EXAM_SIZE = 3
+REPEATS = 30
+# The page ignores a decision that comes sooner than this after the last.
+GLANCE_MS = 300
 BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 # From an input event until the page is idle again and has painted.
 STOPWATCH = """(kind) => { window.lap = new Promise((done) => addEventListener(kind, (event) => {
@@ -30,9 +34,10 @@ def laps(page: Page, action: str) -> list[str]:
     for repeat in range(REPEATS):
         if action == "stroke":
             page.keyboard.press("b" if repeat % 2 else "f")
-            page.mouse.move(500, 220 + 12 * repeat)
+            page.mouse.move(500, 220 + 10 * repeat)
             page.mouse.down()
             page.mouse.move(700, 240 + 12 * repeat, steps=5)
+        page.wait_for_timeout(GLANCE_MS)
         page.evaluate(STOPWATCH, "pointerup" if action == "stroke" else "keydown")
         page.mouse.up() if action == "stroke" else page.keyboard.press(action)
         times.append(page.evaluate("window.lap"))
@@ -43,7 +48,7 @@ def rows(page: Page, folder: Path) -> Iterator[list[str]]:
     command = [
         COMMAND,
         "review",
-        linked_archive(folder / "in", SCANS),
+        linked_archive(folder / "in", EXAMS * EXAM_SIZE, EXAM_SIZE),
         "-o",
         folder / "out",
         "--no-browser",
@@ -56,7 +61,7 @@ def rows(page: Page, folder: Path) -> Iterator[list[str]]:
             page.goto(link)
             page.wait_for_selector(".row[aria-selected=true]")
             yield [
-                f"The first of {SCANS:,} scans shows",
+                f"The first scan of {EXAMS:,} exams shows",
                 f"{1000 * (time.perf_counter() - started):.0f}",
                 "",
             ]

@@ -5,27 +5,23 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import fetometry
 from benchmarks.common import COMMAND
 from benchmarks.page import BROWSER_FLAGS
-from fetometry.export.pictures import save_png
+from fetometry.export.overlay import tinted
+from fetometry.export.sheet import titled
+from fetometry.labels.legend import read_labels
 from fetometry.pipeline.demo import CLINIC, run_demo
-from fetometry.scans.simulate import simulate
 
 DOCS = Path("docs")
 
 
 def review_page(folder: Path) -> None:
-    table = "file,mm_per_px\n"
-    for seed, view in enumerate(("head", "abdomen", "femur", "other") * 2):
-        scan, name = simulate(view, seed=seed), f"simulated-{seed + 1:02d}.png"
-        save_png(folder / "exam" / name, scan.pixels)
-        table += f"{name},{scan.mm_per_px}\n"
-    (folder / "scales.csv").write_text(table)
-    command = [COMMAND, *"review exam -o out --scale-table scales.csv --no-browser".split()]
+    command = [COMMAND, "review", CLINIC, "-o", "reviewed", "--no-browser"]
     with (
         subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server,
         sync_playwright() as playwright,
@@ -34,33 +30,54 @@ def review_page(folder: Path) -> None:
             browser = playwright.chromium.launch(
                 executable_path=shutil.which("chromium"), args=BROWSER_FLAGS
             )
-            page = browser.new_page(viewport={"width": 1280, "height": 640})
+            page = browser.new_page(viewport={"width": 1280, "height": 760})
             page.goto(server.stdout.readline())
-            expect(page.locator(".row")).to_have_count(8, timeout=30_000)
-            for _ in range(4):
-                page.keyboard.press("Enter")
-            expect(page.locator("#tally")).to_have_text("4 of 8 done")
+            expect(page.locator("#tally")).to_contain_text("of 123", timeout=30_000)
+            page.locator("#search").fill("SIM02")
+            page.get_by_title("SIM02W34/abdomen.dcm").click()
+            page.wait_for_timeout(500)
+            page.keyboard.press("Enter")
             page.wait_for_timeout(500)
             page.screenshot(path=DOCS / "review.png")
         finally:
             server.terminate()
 
 
-def audit_page(folder: Path) -> None:
-    fetometry.audit(folder / CLINIC, folder / "audited")
+def screenshot(page_file: Path, name: str, height: int) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=BROWSER_FLAGS
         )
-        page = browser.new_page(viewport={"width": 1140, "height": 1010})
-        page.goto((folder / "audited/audit.html").as_uri())
-        page.screenshot(path=DOCS / "audit.png")
+        page = browser.new_page(viewport={"width": 1140, "height": height})
+        page.goto(page_file.as_uri())
+        page.screenshot(path=DOCS / name)
+
+
+def report_and_audit(folder: Path) -> None:
+    rows = fetometry.report(folder / CLINIC, folder / "out")
+    small = next(row for row in rows if "below-3rd" in row["flags"])
+    screenshot(folder / "out" / small["report"], "report.png", 1010)
+    fetometry.audit(folder / CLINIC, folder / "out")
+    screenshot(folder / "out/audit.html", "audit.png", 720)
+
+
+def taught(folder: Path) -> None:
+    """The demo's two outlines, and a new scan."""
+    model = fetometry.train(folder / "train/images", folder / "train/masks")
+    tiles = []
+    for image in sorted((folder / "train/images").iterdir()):
+        labels = read_labels(folder / "train/masks" / image.name)
+        tiles.append(titled(tinted(fetometry.read(image), labels), "Outlined"))
+    scan = fetometry.read(folder / "scans/simulated-fetus.png")
+    tiles.append(titled(tinted(scan, model.segment(scan).labels), "Found in a new scan"))
+    Image.fromarray(np.hstack(tiles)).quantize(128).save(DOCS / "taught.png", optimize=True)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        review_page(Path(temporary))
         run_demo(Path(temporary))
-        audit_page(Path(temporary))
+        review_page(Path(temporary))
+        report_and_audit(Path(temporary))
+        taught(Path(temporary))
         sheet = Image.open(Path(temporary) / "sheet.png").reduce(2)
         sheet.save(DOCS / "sheet.png", optimize=True)

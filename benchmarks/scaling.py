@@ -17,7 +17,7 @@ def timed(*arguments: object) -> list[str]:
 
 
 def rows(folder: Path) -> Iterator[list[str]]:
-    for count in (2_000, 20_000):
+    for count in (1_000, 10_000):
         arguments = (
             "measure",
             linked_archive(folder / f"in{count}", count),

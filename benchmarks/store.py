@@ -9,9 +9,10 @@ from pathlib import Path
 
 import fetometry
 from benchmarks.common import linked_archive, print_table, watched
+from fetometry.files import file_state
 from fetometry.store.filing import Filing
 from fetometry.store.identity import Owner
-from fetometry.store.images import Sighting, file_state
+from fetometry.store.images import Sighting
 from fetometry.store.store import Store
 
 RUN_SCANS = 3_000

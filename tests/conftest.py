@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -8,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 import fetometry
 from fetometry.store.store import Store
-from tests.helpers import save, simulated
+from tests.helpers import COMMAND, save, simulated
 
 QUIET = [
     "--disable-background-networking",
@@ -54,6 +56,21 @@ def browser(program):
     path = program("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def serve():
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            command = [*COMMAND, "review", "--no-browser", *map(str, arguments)]
+            server = stack.enter_context(
+                subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+            )
+            stack.callback(server.terminate)
+            return server, server.stdout.readline().strip()
+
+        yield start
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from tests.helpers import COMMAND, cli
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RELEASED = ROOT / "tests/stored/version-1-examples.md"
 
 
 def blocks(page, language):
@@ -29,6 +30,19 @@ def after_demo(tmp_path_factory, demo_folder):
     "page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name
 )
 def test_commands_run(page, after_demo):
+    run_commands(page, after_demo)
+
+
+def test_the_examples_of_release_0_1_0_still_run(demo_folder, tmp_path, monkeypatch):
+    shutil.copytree(demo_folder, tmp_path / "fetometry-demo")
+    run_commands(RELEASED, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("".join(blocks(RELEASED, "python")), names)
+    assert names["hc"].unit == "mm"
+
+
+def run_commands(page, after_demo):
     for line in "".join(blocks(page, "sh")).splitlines():
         program, *arguments = shlex.split(line)
         assert program == "fetometry"

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from fetometry.api.biometry_calls import as_rows as as_rows
     from fetometry.api.biometry_calls import measure as measure
     from fetometry.api.biometry_calls import measure_each as measure_each
-    from fetometry.api.biometry_calls import open_review as open_review
-    from fetometry.api.biometry_calls import report as report
+    from fetometry.api.exam_calls import open_review as open_review
+    from fetometry.api.exam_calls import report as report
     from fetometry.api.mask_calls import demo as demo
     from fetometry.api.mask_calls import evaluate as evaluate
     from fetometry.api.mask_calls import segment as segment
@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 __version__ = "0.2.0.dev0"
 _CALLS = {
     "api.audit_call": ("audit",),
-    "api.biometry_calls": ("as_rows", "measure", "measure_each", "open_review", "report"),
+    "api.biometry_calls": ("as_rows", "measure", "measure_each"),
+    "api.exam_calls": ("open_review", "report"),
     "api.mask_calls": ("demo", "evaluate", "segment", "segment_files", "sheet", "train"),
     "scans.reader": ("read", "read_frames"),
     "segmentation.model_file": ("load_model", "save_model"),

@@ -18,6 +18,15 @@ def path_of(given: object) -> Path:
     return Path(given)
 
 
+def file_state(path: str | bytes) -> str:
+    """A file's size and time, which change when it does; empty for one that is not there."""
+    try:
+        state = os.stat(path)
+    except OSError:
+        return ""
+    return f"{state.st_size} {state.st_mtime_ns}"
+
+
 @contextmanager
 def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
     """Open a file that takes `path`'s place once whole. `durable` also outlasts a power cut."""

@@ -122,6 +122,10 @@ class Reason(Worded):
         "compression",
         "'{syntax}' cannot be decoded; export it uncompressed or as JPEG.",
     )
+    NO_VIDEO = (
+        "no-video",
+        "This OpenCV cannot read video, as on Intel Macs; export the loop as DICOM.",
+    )
     TOO_LARGE = "too-large", "The image is over 64 megapixels; shrink it."
     INFLATES_TOO_FAR = (
         "inflates-too-far",

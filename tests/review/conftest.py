@@ -1,24 +1,4 @@
-import subprocess
-from contextlib import ExitStack
-
 import pytest
-
-from tests.helpers import COMMAND
-
-
-@pytest.fixture
-def serve():
-    with ExitStack() as stack:
-
-        def start(*arguments):
-            command = [*COMMAND, "review", "--no-browser", *map(str, arguments)]
-            server = stack.enter_context(
-                subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-            )
-            stack.callback(server.terminate)
-            return server, server.stdout.readline().strip()
-
-        yield start
 
 
 @pytest.fixture

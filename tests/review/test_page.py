@@ -146,7 +146,7 @@ def test_a_clinic_is_reviewed_exam_by_exam(page, serve, demo_folder, tmp_path):
     expect(page.locator(".row")).to_have_count(1)
     expect(page.locator("#flags")).to_contain_text("Under the 3rd centile")
     expect(page.locator("#sizes .flag")).to_have_count(1)
-    expect(page.locator("#chart circle")).to_have_count(4)
+    expect(page.locator("#chart circle")).to_have_count(3)
     with page.expect_popup() as opened:
         page.locator("#report").click()
     expect(opened.value.locator(".findings")).to_contain_text("Under the 3rd centile")

@@ -42,6 +42,8 @@ def reviews(out):
 def choose(page, structure):
     page.locator("#structures").get_by_text(structure).click()
     settle(page)
+    if page.locator("#place").get_attribute("aria-pressed") == "false":
+        press(page, "c")
 
 
 def test_calipers_belong_to_the_half_that_they_lie_in(page, serve, tmp_path, out):

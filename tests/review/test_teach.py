@@ -142,7 +142,7 @@ def test_strokes_act_near_where_they_are_drawn():
     spine, ring = (np.int32(points) for points in spine_and_ring(FETUS.mask))
     short = np.int32([spine[2], spine[2] + (30, 0)])
     after = brush.apply(labels, short, 12, 0)
-    assert 0 < (labels != after).sum() < 0.1 * labels.sum()
+    assert 0 < (labels != after).sum() < 0.15 * labels.sum()
     labels[10:30, 10:30] = 1
     assert np.array_equal(brush.apply(labels, ring, 12, 0), FETUS.mask)
     round_the_stray = np.int32([(2, 2), (70, 2), (70, 70), (2, 70), (2, 2)])

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import TYPE_CHECKING, Any, Union, cast, get_args
 
 from fetometry.anatomy.views import View
 from fetometry.biometry.measurer import Measurer
@@ -11,13 +11,15 @@ from fetometry.biometry.site import NO_SITE, Site, load_site
 from fetometry.errors import UsageError
 from fetometry.files import PathLike, path_of
 from fetometry.networks.network import bundled_network
-from fetometry.obstetrics.growth import ChartSet
 from fetometry.pipeline.inputs import Inputs, find_inputs
 from fetometry.scans.reader import is_in_memory
-from fetometry.segmentation.model import Model
-from fetometry.segmentation.model_file import load_model
 
-ModelSource = Model | PathLike
+# A run with no model and no report starts sooner without these.
+if TYPE_CHECKING:
+    from fetometry.obstetrics.growth import ChartSet
+    from fetometry.segmentation.model import Model
+
+ModelSource = Union["Model", PathLike]
 Paths = PathLike | Iterable[PathLike]
 
 
@@ -44,15 +46,23 @@ def inputs_in(
     return find_inputs(given, mm_per_px=mm_per_px, scale_table=optional_path(scale_table))
 
 
-def loaded(model: ModelSource | None) -> Model | None:
-    return model if model is None or isinstance(model, Model) else load_model(model)
+def loaded(model: ModelSource | None) -> "Model | None":
+    if model is None:
+        return None
+    from fetometry.segmentation.model import Model
+    from fetometry.segmentation.model_file import load_model
+
+    return model if isinstance(model, Model) else load_model(model)
+
+
+def model_name(model: ModelSource | None) -> str:
+    return "bundled" if model is None else str(model) if is_path(model) else "trained"
 
 
 def measurer_for(view: str | None, model: ModelSource | None) -> Measurer:
     if view is not None and not (isinstance(view, str) and view in list(View)):
         raise UsageError(f"'{view}' is no view; use head, abdomen or femur.")
-    name = "trained" if isinstance(model, Model) else str(model or "bundled")
-    return Measurer(None if view is None else View(view), loaded(model), name)
+    return Measurer(None if view is None else View(view), loaded(model), model_name(model))
 
 
 def site_in(path: PathLike | None, model: ModelSource | None = None) -> Site:
@@ -63,7 +73,9 @@ def site_in(path: PathLike | None, model: ModelSource | None = None) -> Site:
     return load_site(path_of(path), bundled_network().id)
 
 
-def chart_set_named(charts: str) -> ChartSet:
+def chart_set_named(charts: str) -> "ChartSet":
+    from fetometry.obstetrics.growth import ChartSet
+
     if charts not in get_args(ChartSet):
         raise UsageError(f"'{charts}' is no set of charts; use intergrowth or hadlock.")
     return cast(ChartSet, charts)

@@ -11,9 +11,10 @@ from fetometry.export.table import Row
 from fetometry.files import PathLike, path_of
 from fetometry.obstetrics.dates import Supplied
 from fetometry.obstetrics.dates_table import DatesTable
-from fetometry.pipeline.archive import measure_into, observed
+from fetometry.pipeline.archive import measure_into
 from fetometry.pipeline.audits import audit_exams, write_audit
 from fetometry.pipeline.observer import Observer
+from fetometry.pipeline.outcomes import observed
 from fetometry.pipeline.patients import group_exams, supplied_for
 from fetometry.pipeline.workers import Workers
 from fetometry.store.layout import AUDIT_FILES

@@ -11,10 +11,10 @@ from fetometry.api.arguments import (
     is_path,
     listed,
     loaded,
+    model_name,
     optional_path,
     run_options,
 )
-from fetometry.api.biometry_calls import report
 from fetometry.biometry.outliner import Outliner
 from fetometry.errors import UsageError
 from fetometry.files import PathLike, path_of
@@ -93,10 +93,13 @@ def segment_files(
     observer : It is told of the progress.
     """
     trained = loaded(model)
+    if not crf and trained is None:
+        logger.warning("--no-crf changes nothing here: the bundled network uses no CRF.")
     found = inputs_in(inputs, mm_per_px, scale_table)
     workers = Workers(jobs, scheduler)
-    model_name = "trained" if isinstance(model, Model) else model
-    options = run_options("segment", inputs, mm_per_px, scale_table, model=model_name, crf=crf)
+    options = run_options(
+        "segment", inputs, mm_per_px, scale_table, model=model_name(model), crf=crf
+    )
     with Store(path_of(output)) as store:
         results = segment_into(
             store,
@@ -221,6 +224,8 @@ def demo(output: PathLike = "fetometry-demo") -> DemoResult:
     ----------
     output : The folder for the scans and pictures.
     """
+    from fetometry.api.exam_calls import report  # The other calls need no templates.
+
     folder = path_of(output)
     result = run_demo(folder)
     report(folder / CLINIC, folder / "clinic-results")

@@ -1,18 +1,22 @@
 """Choosing the one frame that stands for a cine loop."""
 
 import hashlib
-from collections import Counter
-from dataclasses import replace
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fetometry.anatomy.views import View
 from fetometry.biometry.record import Record
 from fetometry.reasons import Reason
+from fetometry.scans.scan import Scan
 
 # Among hundreds of frames, one or two can pass for a standard plane by chance.
 MIN_FRAMES = 3
 MIN_FRAME_SHARE = 0.1
+# A longer loop is first judged on one frame in MIN_FRAMES, which any run of that many includes.
+SHORT_LOOP_FRAMES = 30
 # Stored decisions name a picture by its digest, so what goes into one must never change.
 DIGEST_ROW_STEP = 7
 DIGEST_LENGTH = 20
@@ -21,21 +25,62 @@ _BLANK, _DECLINED, _MEASURED = range(3)
 _Outcome = tuple[int, View | None]
 
 
+@dataclass(frozen=True)
+class Sampled:
+    """A frame to judge, and those round it that are passed over unless it turns out the best."""
+
+    scan: Scan
+    neighbours: tuple[Scan, ...] = ()
+
+
+def sampled(frames: Iterable[Scan]) -> Iterator[Sampled]:
+    reach = MIN_FRAMES - 1
+    recent: deque[Scan] = deque(maxlen=2 * reach + 1)
+
+    def around(frame: int) -> Iterator[Sampled]:
+        if frame % MIN_FRAMES == 0:
+            near = {each.frame: each for each in recent if abs(each.frame - frame) <= reach}
+            if frame in near:
+                yield Sampled(near.pop(frame), tuple(near.values()))
+
+    for scan in frames:
+        if scan.frame_count <= SHORT_LOOP_FRAMES:
+            yield Sampled(scan)
+        else:
+            recent.append(scan)
+            yield from around(scan.frame - reach)
+    for scan in list(recent)[-reach:]:
+        yield from around(scan.frame)
+    if len(recent) == 1 and recent[0].frame % MIN_FRAMES:
+        yield Sampled(recent[0])  # One frame of a loop, given on its own.
+
+
 class Loop:
     """One panel through its frames: how often each outcome came, and its best record."""
 
     def __init__(self) -> None:
         self._counts: Counter[_Outcome] = Counter()
         self._best: dict[_Outcome, Record] = {}
+        self._neighbours: dict[_Outcome, tuple[Scan, ...]] = {}
         self._digest = hashlib.sha256()
 
-    def add(self, record: Record, grey: np.ndarray) -> None:
+    def see(self, grey: np.ndarray) -> None:
+        """Every frame goes into the digest, whether it is judged or not."""
         self._digest.update(grey[::DIGEST_ROW_STEP].tobytes())
+
+    def add(self, record: Record, neighbours: tuple[Scan, ...] = ()) -> None:
         outcome = _rank(record), record.view
         self._counts[outcome] += 1
-        best = self._best.setdefault(outcome, record)
-        if record.relative_half_width < best.relative_half_width:
+        best = self._best.get(outcome)
+        if best is None or record.relative_half_width < best.relative_half_width:
             self._best[outcome] = record
+            self._neighbours[outcome] = neighbours if record.measurements else ()
+
+    @property
+    def worth_judging(self) -> list[Scan]:
+        """The frames beside each measured view's best."""
+        by_frame = {scan.frame: scan for each in self._neighbours.values() for scan in each}
+        return list(by_frame.values())
 
     def best(self) -> Record:
         """The surest frame of the view that was measured most often."""

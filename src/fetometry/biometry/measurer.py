@@ -1,15 +1,18 @@
 """From frames to records: the view, the calipers, the checks and the values."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from fetometry.anatomy.calipers import Line
 from fetometry.anatomy.catalogue import HEAD, Structure
 from fetometry.anatomy.views import View
 from fetometry.biometry import checks
 from fetometry.biometry.bone import fit_bone_to_mask
-from fetometry.biometry.cine import Loop
+from fetometry.biometry.cine import Loop, Sampled, sampled
 from fetometry.biometry.locate import LOCATED_IN, LOCATORS, Placement, usable
 from fetometry.biometry.measurements import Measurement, check_possible, measurements_from
 from fetometry.biometry.record import Record, Status
@@ -22,7 +25,9 @@ from fetometry.networks.recognition import Recognition, recognise
 from fetometry.reasons import Reason
 from fetometry.scans.colours import has_false_colours
 from fetometry.scans.scan import Panel, Scan
-from fetometry.segmentation.model import Model
+
+if TYPE_CHECKING:
+    from fetometry.segmentation.model import Model
 
 # Secondary captures of ultrasound are often filed as "other".
 ULTRASOUND_MODALITIES = (None, "US", "OT", "SC")
@@ -34,14 +39,16 @@ MAX_TRAINED_MISFIT = 0.1
 class Measurer:
     """`view` overrides only the network's view. With `model`, its mask is what is measured.
 
-    `any_head_plane` is for a reviewer who has judged the plane by eye.
+    `any_head_plane` is for a reviewer who has judged the plane by eye. `threads` share out a
+    cine loop.
     """
 
     view: View | None = None
-    model: Model | None = None
+    model: "Model | None" = None
     model_name: str = "bundled"
     network: Network = field(default_factory=bundled_network)
     any_head_plane: bool = False
+    threads: int = 1
 
     def __post_init__(self) -> None:
         if self.model is not None and self.view is None:
@@ -53,16 +60,45 @@ class Measurer:
             raise UsageError("This model has several classes; 'segment' gives the size of each.")
 
     def measure(self, frames: Iterable[Scan]) -> list[Record]:
-        """One record for each panel. Frames are taken one at a time and not kept."""
+        """One record for each panel. Only a few frames are kept at a time."""
         loops: dict[int, Loop] = defaultdict(Loop)
-        for scan in frames:
-            for number, panel in enumerate(scan.panels):
-                looks = Looks(self.network, panel.cut(scan.pixels), panel.aspect)
-                loops[number].add(self._record(scan, number, looks), looks.grey)
+
+        def seen() -> Iterator[Scan]:
+            for scan in frames:
+                for number, panel in enumerate(scan.panels):
+                    loops[number].see(panel.cut(scan.pixels))
+                yield scan
+
+        for sample, records in self._judged(sampled(seen())):
+            for record in records:
+                loops[record.panel].add(record, sample.neighbours)
+        for number, loop in loops.items():
+            for scan in loop.worth_judging:
+                loop.add(self._record(scan, number))
         return [loop.best() for loop in loops.values()]
 
-    def _record(self, scan: Scan, number: int, looks: Looks) -> Record:
+    def _judged(self, samples: Iterator[Sampled]) -> Iterator[tuple[Sampled, list[Record]]]:
+        """In order. A loop's frames are judged on `threads`, while the next are decoded."""
+
+        def judge(sample: Sampled) -> tuple[Sampled, list[Record]]:
+            panels = range(len(sample.scan.panels))
+            return sample, [self._record(sample.scan, number) for number in panels]
+
+        first = list(islice(samples, 1))
+        yield from map(judge, first)
+        if self.threads == 1 or not first or first[0].scan.frame_count == 1:
+            yield from map(judge, samples)
+            return
+        with ThreadPoolExecutor(self.threads) as pool:
+            waiting = deque(pool.submit(judge, each) for each in islice(samples, self.threads))
+            for sample in samples:
+                waiting.append(pool.submit(judge, sample))
+                yield waiting.popleft().result()
+            yield from (future.result() for future in waiting)
+
+    def _record(self, scan: Scan, number: int) -> Record:
         panel = scan.panels[number]
+        looks = Looks(self.network, panel.cut(scan.pixels), panel.aspect)
         found = recognise(looks)
         view = self.view or found.view or View.OTHER
         record = Record(
@@ -133,7 +169,7 @@ class Measurer:
         return placement
 
 
-def _from_mask(model: Model, scan: Scan, panel: Panel, structure: Structure) -> Placement:
+def _from_mask(model: "Model", scan: Scan, panel: Panel, structure: Structure) -> Placement:
     part = model.segment_panel(scan, panel)
     (lattice,) = part.lattice
     if structure.shape is Line:

@@ -1,7 +1,5 @@
 """The network's looks at one picture, each taken only when it is needed."""
 
-from functools import cached_property
-
 import cv2
 import numpy as np
 
@@ -20,14 +18,19 @@ class Pair:
     def __init__(self, network: Network, canvas: Canvas) -> None:
         self._network = network
         self.canvas = canvas
+        # Not cached_property: before Python 3.12 it lets only one thread compute at a time.
+        self._plain: Look | None = None
+        self._mirrored: Look | None = None
 
-    @cached_property
+    @property
     def plain(self) -> Look:
-        return self._network.look(self.canvas)
+        self._plain = self._plain or self._network.look(self.canvas)
+        return self._plain
 
-    @cached_property
+    @property
     def mirrored(self) -> Look:
-        return self._network.look(self.canvas.mirrored())
+        self._mirrored = self._mirrored or self._network.look(self.canvas.mirrored())
+        return self._mirrored
 
     def both(self) -> list[Look]:
         return [self.plain, self.mirrored]

@@ -7,9 +7,6 @@ from typing import Any
 
 import numpy as np
 
-# Not every available provider is local: the stock build also lists one for Azure.
-_PROVIDERS = ("CUDAExecutionProvider", "DmlExecutionProvider", "CPUExecutionProvider")
-
 
 def load_runtime() -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -27,8 +24,8 @@ def session(path: Path) -> Any:
     options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1
     options.log_severity_level = 3
-    providers = [name for name in _PROVIDERS if name in runtime.get_available_providers()]
-    return runtime.InferenceSession(path, options, providers=providers)
+    # Not every other provider is local: the stock build also lists one for Azure.
+    return runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 def run(path: Path, canvas: np.ndarray) -> list[np.ndarray]:

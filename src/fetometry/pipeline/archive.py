@@ -1,33 +1,29 @@
-"""Measuring many files, and carrying on where a results folder left off."""
+"""Measuring into a results folder, and carrying on where it left off."""
 
 import hashlib
-import logging
 import os
 import time
 from array import array
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 
 from fetometry import __version__
 from fetometry.biometry.measurer import Measurer
-from fetometry.biometry.record import Record, Status
-from fetometry.biometry.site import NO_SITE, Site
+from fetometry.biometry.record import Status
+from fetometry.files import file_state
 from fetometry.pipeline.file_job import FileJob, FileResult, FileTask
 from fetometry.pipeline.inputs import Input, Inputs
-from fetometry.pipeline.observer import Observer
+from fetometry.pipeline.outcomes import Outcome, file_results
 from fetometry.pipeline.output_names import OutputNames
-from fetometry.pipeline.runner import Fault, run
 from fetometry.pipeline.workers import Workers
 from fetometry.scans.scan import Scale
-from fetometry.scans.worksheet import Worksheet
-from fetometry.segmentation.model_file import model_id
 from fetometry.store import layout
 from fetometry.store.exports import export_results
 from fetometry.store.filing import Filing
-from fetometry.store.images import PAGE_ROWS, Sighting, file_state, records_in, worksheet_in
+from fetometry.store.images import PAGE_ROWS, Sighting, records_in, worksheet_in
 from fetometry.store.store import Store
 
 # Results are committed this often, which is also the most work that a kill can lose.
@@ -35,57 +31,6 @@ COMMIT_EVERY_S = 0.3
 # A folder is told from another patient's by this many of its first files, so they are filed together.
 FOLDER_EVIDENCE_FILES = 100
 _TO_DO = 0
-_NOT_UNDERSTOOD = "%s: This report is not wholly understood, as %s."
-
-logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A file's `automatic` records, and those in force. DICOM without an image has none.
-
-    A scanner's report has a `worksheet`. `image` and `exam` are its ids in the store, and `reused`
-    says that it was there already.
-    """
-
-    input: Input
-    automatic: list[Record]
-    records: list[Record]
-    worksheet: Worksheet | None = None
-    image: int | None = None
-    exam: int | None = None
-    reused: bool = False
-
-
-def observed(
-    outcomes: Generator[Outcome, None, None], inputs: Inputs, observer: Observer
-) -> Generator[Outcome, None, None]:
-    """Count each outcome as it passes, and log the files that failed."""
-    observer.begin(len(inputs), passed_over=inputs.passed_over)
-    with closing(outcomes):
-        for outcome in outcomes:
-            for record in outcome.records:
-                if record.status == Status.FAILED:
-                    logger.warning("%s: %s", record.file, record.reason)
-            statuses: list[str] = [record.status for record in outcome.records]
-            if outcome.worksheet:
-                statuses.append("scanner reports")
-                if outcome.worksheet.problem:
-                    logger.warning(_NOT_UNDERSTOOD, outcome.input.file, outcome.worksheet.problem)
-            observer.advance(statuses or ["passed over"], reused=outcome.reused)
-            yield outcome
-
-
-def measure_inputs(
-    inputs: Inputs, measurer: Measurer, workers: Workers, site: Site = NO_SITE
-) -> Generator[Outcome, None, None]:
-    """Measure, and store nothing."""
-    results = _results(FileJob(measurer), map(FileTask, inputs), len(inputs), workers)
-    with closing(results):
-        for item, result in zip(inputs, results, strict=True):
-            yield Outcome(
-                item, result.records, list(map(site.apply, result.records)), result.worksheet
-            )
 
 
 def measure_into(
@@ -110,20 +55,6 @@ def measure_into(
         export_results(store)
 
 
-def _results(
-    job: FileJob, tasks: Iterable[FileTask], count: int, workers: Workers
-) -> Generator[FileResult, None, None]:
-    with closing(run(job, tasks, count, workers)) as results:
-        for task, result in results:
-            if isinstance(result, Fault):
-                result = job.failure(task.input, result.reason, result.sentence)
-            if result.problem:
-                logger.warning(_NOT_UNDERSTOOD, task.input.file, result.problem)
-            if result.trace:
-                logger.debug("%s", result.trace)
-            yield result
-
-
 # A file that was just measured, or the id of the stored image that it still is.
 _Step = tuple[Input, FileResult | int]
 
@@ -141,7 +72,7 @@ class _Archive:
         self.settings = {
             "view": measurer.view,
             "model": measurer.model_name,
-            "model_id": measurer.model and model_id(measurer.model),
+            "model_id": _model_id(measurer),
             "network_id": measurer.network.id,
         }
 
@@ -154,7 +85,7 @@ class _Archive:
         )
         with self._store.outputs.drafts() as drafts:
             job = FileJob(self._measurer, self._store.pseudonyms, drafts)
-            with closing(_results(job, tasks, images.count(_TO_DO), workers)) as fresh:
+            with closing(file_results(job, tasks, images.count(_TO_DO), workers)) as fresh:
                 steps = (
                     (item, next(fresh) if image == _TO_DO else image)
                     for item, image in zip(self._inputs, images, strict=True)
@@ -209,6 +140,14 @@ class _Archive:
         return Sighting(
             item.absolute, result.state, stamp, result.owner, result.records, result.worksheet
         )
+
+
+def _model_id(measurer: Measurer) -> str | None:
+    if measurer.model is None:
+        return None
+    from fetometry.segmentation.model_file import model_id  # Most runs load no segmenter.
+
+    return model_id(measurer.model)
 
 
 def _stored_outcome(store: Store, item: Input, image: int, *, reused: bool = False) -> Outcome:

@@ -3,21 +3,24 @@
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record
 from fetometry.errors import UnreadableError
 from fetometry.export.overlay import as_png, overlay
+from fetometry.files import file_state
 from fetometry.pipeline.inputs import Input
-from fetometry.pipeline.output_names import OutputName
 from fetometry.reasons import Reason
 from fetometry.scans.reader import read, read_frames, read_patient, read_worksheet
 from fetometry.scans.scan import Header, Patient, Scale, Scan
 from fetometry.scans.worksheet import Worksheet
 from fetometry.store.identity import Owner, Pseudonyms
-from fetometry.store.images import file_state
 from fetometry.store.layout import OVERLAYS
-from fetometry.store.outputs import Draft, Drafts
+
+if TYPE_CHECKING:
+    from fetometry.pipeline.output_names import OutputName
+    from fetometry.store.outputs import Draft, Drafts
 
 _NOT_READ = Scale(reason="The file was not read.")
 
@@ -25,7 +28,7 @@ _NOT_READ = Scale(reason="The file was not read.")
 @dataclass(frozen=True)
 class FileTask:
     input: Input
-    overlay_name: OutputName | None = None
+    overlay_name: "OutputName | None" = None
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class FileResult:
     records: list[Record]
     state: str = ""
     owner: Owner = field(default_factory=Owner)
-    overlays: list[Draft] = field(default_factory=list)
+    overlays: list["Draft"] = field(default_factory=list)
     trace: str | None = None
     worksheet: Worksheet | None = None
     problem: str | None = None
@@ -55,7 +58,7 @@ class FileJob:
 
     measurer: Measurer
     pseudonyms: Pseudonyms | None = None
-    drafts: Drafts | None = None
+    drafts: "Drafts | None" = None
 
     def __call__(self, task: FileTask) -> FileResult:
         item = task.input
@@ -103,7 +106,7 @@ class FileJob:
         )
         return FileResult([record], file_state(item.absolute))
 
-    def _overlays(self, task: FileTask, records: list[Record], at_hand: Scan) -> Iterator[Draft]:
+    def _overlays(self, task: FileTask, records: list[Record], at_hand: Scan) -> Iterator["Draft"]:
         """One picture, and another for each panel of a cine whose best frame is a different one."""
         if self.drafts is None or task.overlay_name is None:
             return

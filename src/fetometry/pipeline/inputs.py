@@ -47,7 +47,7 @@ class Inputs:
         self.scales: Sequence[Scale] | None = None
         self._working_folder = os.getcwd()
         folders = (path if path.is_dir() else path.parent for path in given)
-        self.root = os.path.commonpath([os.path.abspath(folder) for folder in folders])
+        self.root = common_root([os.path.abspath(folder) for folder in folders])
         self._hold(self._files(given))
 
     def _hold(self, files: Iterator[str]) -> None:
@@ -66,8 +66,7 @@ class Inputs:
         scales: Iterable[Scale | None] = self.scales or repeat(None)
         for file, scale in zip(files, scales, strict=False):
             absolute = os.path.normpath(os.path.join(self._working_folder, file))
-            relative = absolute[len(self.root) :].lstrip(os.sep).replace(os.sep, "/")
-            yield Input(file, absolute, relative, scale)
+            yield Input(file, absolute, name_below(self.root, absolute), scale)
 
     def keep_only(self, absolutes: Container[str | None]) -> None:
         kept = [item for item in self if item.absolute in absolutes]
@@ -92,6 +91,18 @@ class Inputs:
                 elif os.path.abspath(file) not in seen:
                     seen.add(os.path.abspath(file))
                     yield file
+
+
+def common_root(folders: list[str]) -> str:
+    """Empty for folders on several of Windows' drives."""
+    drives = {os.path.normcase(os.path.splitdrive(folder)[0]) for folder in folders}
+    return os.path.commonpath(folders) if len(drives) == 1 else ""
+
+
+def name_below(root: str, absolute: str) -> str:
+    """With forward slashes. Where there is no root, the drive is the first folder."""
+    below = absolute[len(root) :] if root else absolute.replace(":", "")
+    return below.lstrip(os.path.sep).replace(os.path.sep, "/")
 
 
 def find_inputs(

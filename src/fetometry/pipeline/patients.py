@@ -15,7 +15,7 @@ from fetometry.obstetrics.exam import Exam
 from fetometry.obstetrics.growth import ChartSet
 from fetometry.obstetrics.pregnancy import follow
 from fetometry.obstetrics.visit import Visit
-from fetometry.pipeline.archive import Outcome
+from fetometry.pipeline.outcomes import Outcome
 from fetometry.store.store import Store
 from fetometry.store.visits import Selection
 

@@ -18,6 +18,9 @@ import cv2
 from fetometry.errors import FetometryError, UsageError
 
 CLUSTER_WAIT_S = 15
+# Windows cannot wait on more processes than this.
+MAX_WINDOWS_WORKERS = 61
+MAX_THREADS = 4
 
 
 def usable_cores() -> int:
@@ -36,6 +39,11 @@ class Workers:
         if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs > 0):
             raise UsageError(f"{self.jobs!r} is no number of workers; give 1 or more.")
 
+    def threads_for(self, tasks: int) -> int:
+        """How many cores there are to each of so many tasks."""
+        cores = 1 if self.scheduler else self.jobs or usable_cores()
+        return min(max(cores // max(tasks, 1), 1), MAX_THREADS)
+
     @contextmanager
     def started(self, tasks: int) -> Iterator[tuple[Executor, int]]:
         """An executor, and how many tasks it runs at once."""
@@ -45,6 +53,8 @@ class Workers:
     @contextmanager
     def _processes(self, tasks: int) -> Iterator[tuple[Executor, int]]:
         count = min(self.jobs or usable_cores(), tasks)
+        if sys.platform == "win32":
+            count = min(count, MAX_WINDOWS_WORKERS)
         context: BaseContext = _BareSpawnContext()
         threads = cv2.getNumThreads()
         # Forking spares each worker the imports, but is safe only on Linux and without threads.

@@ -10,8 +10,8 @@ from fetometry.errors import FetometryError
 from fetometry.obstetrics.dates import Supplied
 from fetometry.obstetrics.exam import exam_code
 from fetometry.obstetrics.growth import ChartSet
-from fetometry.pipeline.archive import Outcome
 from fetometry.pipeline.exam_reports import report_page
+from fetometry.pipeline.outcomes import Outcome
 from fetometry.pipeline.patients import Patients, StoredExam
 from fetometry.review.scans import Json, Scans, StaleError
 from fetometry.review.worksheet import differing, flag_titles, typed_form, worksheet

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from fetometry.biometry.record import Record, Status
 from fetometry.errors import FetometryError, UnreadableError
 from fetometry.export.pictures import png_bytes
-from fetometry.pipeline.archive import Outcome
+from fetometry.files import file_state
 from fetometry.pipeline.inputs import Input, Inputs
+from fetometry.pipeline.outcomes import Outcome
 from fetometry.scans.blanking import blank_outside_field
 from fetometry.scans.reader import read
 from fetometry.scans.scan import Scan
-from fetometry.store.images import file_state
 
 Json = dict[str, Any]
 _GONE = "This file has been moved or changed since it was measured; start the review again."

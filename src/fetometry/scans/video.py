@@ -24,6 +24,8 @@ def is_video(start: bytes) -> bool:
 
 def video_frames(path: Path, first: int) -> Iterator[Scan]:
     """Frames are numbered as they are shown, whatever their times."""
+    if not cv2.videoio_registry.hasBackend(cv2.CAP_FFMPEG):
+        raise UnreadableError(Reason.NO_VIDEO)
     with path.open("rb") as file:
         if _is_cut_off(file):
             raise UnreadableError(Reason.DAMAGED)

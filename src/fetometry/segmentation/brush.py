@@ -51,12 +51,13 @@ class Brush:
         """New (height, width) `labels`, after a stroke of class `label`, or 0 for background."""
         stroke = stroke_mask(points, width, labels.shape)
         inside = _ringed(points, stroke)
+        reach = _reach(points, width, label)
         if inside is None:
-            changed = self._spread(labels, stroke, _reach(points, width, label), label)
+            changed = self._spread(labels, stroke, reach, label)
         elif label:
             changed = inside & (labels == 0)
         else:
-            changed = _ruled_out(labels, inside)
+            changed = _ruled_out(labels, inside) | self._spread(labels, stroke, reach, label)
         return np.where(changed | stroke, np.uint8(label), labels)
 
     def _spread(

@@ -32,7 +32,7 @@ class Reach:
 
 
 CORRECTING = Reach((1.5, 1.5), 0.4, 0.25, 0.1)
-DRAWING = Reach((2.0, 6.0), 1.2, 0.35, 0.1, horizon=0.3)
+DRAWING = Reach((2.0, 4.0), 0.8, 0.35, 0.1, horizon=0.18)
 
 
 def region_labels(regions: Regions, covers: list[np.ndarray]) -> np.ndarray:

@@ -9,9 +9,10 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable
 
+from fetometry.files import file_state
 from fetometry.store.database import Database
 from fetometry.store.identity import Owner
-from fetometry.store.images import Images, Sighting, file_state, path_of_row, place_of
+from fetometry.store.images import Images, Sighting, path_of_row, place_of
 
 # A title screen can recur in every exam of an archive, so only its longest unseen copies are tried.
 MAX_COPIES_TRIED = 8

@@ -17,15 +17,6 @@ PAGE_ROWS = 500
 _SEPARATOR = os.fsencode(os.sep)
 
 
-def file_state(path: str | bytes) -> str:
-    """A file's size and time, which change when it does; empty for one that is not there."""
-    try:
-        state = os.stat(path)
-    except OSError:
-        return ""
-    return f"{state.st_size} {state.st_mtime_ns}"
-
-
 def place_of(path: str) -> tuple[bytes, bytes]:
     """The folder and the name, as the store keeps them."""
     return os.path.split(os.fsencode(path))
