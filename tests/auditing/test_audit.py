@@ -1,12 +1,14 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import fetometry
+from fetometry.anatomy.calipers import as_points
 from fetometry.errors import UsageError
 from fetometry.pipeline.inputs import find_inputs
-from fetometry.review.checking import Checking
+from fetometry.review.drafts import Draft
 from fetometry.review.shortlist import narrow_to_table
 from fetometry.store.store import Store
 from tests.helpers import cli, csv_rows
@@ -134,14 +136,11 @@ def test_with_no_references_it_says_what_to_supply_and_still_gives_technique(
 
 
 def test_moved_calipers_are_a_reference_and_accepted_ones_are_not(exam, tmp_path):
+    abdomen, femur, *_ = fetometry.measure(exam[0], scale_table=exam[1])
+    start, end = np.array(femur.points["femur"])
+    longer = {"femur": as_points([start, 1.1 * end - 0.1 * start])}
     with Store(tmp_path / "out") as store:
-        checking = Checking(find_inputs([exam[0]], scale_table=exam[1]), store)
-        checking._measure({})
-        abdomen, femur = (0, 0), (1, 0)
-        checking.decide(abdomen, checking.detail(abdomen)["draft"])
-        draft = checking.detail(femur)["draft"]
-        start, end = draft["points"]["femur"]
-        longer = [1.1 * far - 0.1 * near for near, far in zip(start, end, strict=True)]
-        checking.decide(femur, draft | {"points": {"femur": [start, longer]}})
+        for record, points in ((abdomen, abdomen.points), (femur, longer)):
+            store.decisions.save(record, Draft(record.view, 0, points).decision(record))
     (row,) = audited(exam, tmp_path)
     assert (row["measure"], float(row["difference_percent"])) == ("FL", pytest.approx(9.5, abs=0.1))

@@ -13,7 +13,10 @@ from tests.helpers import dicom, save_dicom, simulated
 @given(st.integers(1, 70))
 def test_every_run_of_frames_has_one_that_is_judged_with_the_rest_beside_it(count):
     samples = list(
-        sampled(Scan(None, (), frame=frame, frame_count=count) for frame in range(count))
+        sampled(
+            Scan(np.zeros((32, 48), np.uint8), (), frame=frame, frame_count=count)
+            for frame in range(count)
+        )
     )
     judged = [sample.scan.frame for sample in samples]
     assert judged == list(range(0, count, 1 if count <= SHORT_LOOP_FRAMES else MIN_FRAMES))

@@ -31,7 +31,7 @@ def reported_picture(folder, scan, pixels):
     """The calipers are set in review, since text can move the automatic ones by a hair."""
     (record,) = fetometry.measure(save(folder / "in/a.png", pixels), output=folder / "out")
     points = {scan.view: tuple(map(tuple, scan.calipers.tolist()))}
-    choice = {"reject": False, "view": scan.view, "frame": 0, "ruler_mm_per_px": None}
+    choice = {"view": scan.view, "frame": 0, "ruler_mm_per_px": None}
     with Store(folder / "out") as store:
         store.decisions.save(record, Decision.on(record, points=points, **choice))
     (row,) = fetometry.report(folder / "in", folder / "out")

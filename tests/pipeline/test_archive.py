@@ -27,7 +27,13 @@ def archive(tmp_path_factory):
 
 def start(*arguments):
     return subprocess.Popen(
-        [*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [*COMMAND, *map(str, arguments)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        # A shell that runs the tests in the background makes them ignore Ctrl-C.
+        preexec_fn=(lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        if os.name == "posix"
+        else None,
     )
 
 
@@ -41,7 +47,7 @@ def stored(folder):
 @posix
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGINT", "SIGTERM"])
 def test_an_interrupted_run_carries_on(archive, tmp_path, name):
-    with start("measure", archive[0], "-o", tmp_path) as run:
+    with start("measure", archive[0], "-o", tmp_path, "--jobs", 1) as run:
         wait_until(lambda: stored(tmp_path) > 10)
         run.send_signal(getattr(signal, name))
     assert stored(tmp_path) < COUNT

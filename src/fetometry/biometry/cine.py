@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from fetometry.anatomy.views import View
@@ -17,6 +18,9 @@ MIN_FRAMES = 3
 MIN_FRAME_SHARE = 0.1
 # A longer loop is first judged on one frame in MIN_FRAMES, which any run of that many includes.
 SHORT_LOOP_FRAMES = 30
+THUMBNAIL_SIZE = 12, 8
+# In grey levels, on the thumbnails of two frames.
+MIN_CUT_CHANGE = 8
 # Stored decisions name a picture by its digest, so what goes into one must never change.
 DIGEST_ROW_STEP = 7
 DIGEST_LENGTH = 20
@@ -34,25 +38,29 @@ class Sampled:
 
 
 def sampled(frames: Iterable[Scan]) -> Iterator[Sampled]:
+    """Of a long loop, every third frame, and each that is quite unlike the one before it."""
     reach = MIN_FRAMES - 1
-    recent: deque[Scan] = deque(maxlen=2 * reach + 1)
+    recent: deque[tuple[Scan, bool]] = deque(maxlen=2 * reach + 1)
+    before = None
 
-    def around(frame: int) -> Iterator[Sampled]:
-        if frame % MIN_FRAMES == 0:
-            near = {each.frame: each for each in recent if abs(each.frame - frame) <= reach}
-            if frame in near:
-                yield Sampled(near.pop(frame), tuple(near.values()))
+    def around(place: int) -> Iterator[Sampled]:
+        scan, is_judged = recent[place]
+        if is_judged:
+            near = list(recent)[max(place - reach, 0) :]
+            yield Sampled(scan, tuple(each for each, is_too in near if not is_too))
 
     for scan in frames:
         if scan.frame_count <= SHORT_LOOP_FRAMES:
             yield Sampled(scan)
-        else:
-            recent.append(scan)
-            yield from around(scan.frame - reach)
-    for scan in list(recent)[-reach:]:
-        yield from around(scan.frame)
-    if len(recent) == 1 and recent[0].frame % MIN_FRAMES:
-        yield Sampled(recent[0])  # One frame of a loop, given on its own.
+            continue
+        thumbnail = cv2.resize(scan.pixels[::4, ::4], THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA)
+        is_cut = before is None or cv2.absdiff(thumbnail, before).mean() > MIN_CUT_CHANGE
+        before = thumbnail
+        recent.append((scan, bool(is_cut) or scan.frame % MIN_FRAMES == 0))
+        if len(recent) > reach:
+            yield from around(len(recent) - 1 - reach)
+    for place in range(max(len(recent) - reach, 0), len(recent)):
+        yield from around(place)
 
 
 class Loop:
