@@ -171,3 +171,11 @@ def test_typed_dates_reach_the_report(page, serve, exam, tmp_path):
     expect(page.locator("#tally")).to_have_text("0 of 4 done")
     cli("report", *arguments)
     assert csv_rows(tmp_path / "out/exams.csv")[0]["dates_age_days"] == "139"
+
+
+def test_a_shortlist_still_shows_whole_exams(page, serve, exam, tmp_path):
+    arguments = exam[0], "-o", tmp_path / "out", "--scale-table", exam[1]
+    cli("measure", *arguments)
+    (tmp_path / "only.csv").write_text("image_code\nimage-0002")
+    visit(page, serve(*arguments, "--only", tmp_path / "only.csv")[1], 1)
+    expect(page.locator("#sizes")).to_contain_text("AC")

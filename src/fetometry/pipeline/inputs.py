@@ -43,6 +43,7 @@ class Inputs:
     ) -> None:
         """Search folders at every depth. A file that is named outright is always an input."""
         self.passed_over = 0
+        self.is_shortlist = False
         self._is_wanted = is_wanted
         self.scales: Sequence[Scale] | None = None
         self._working_folder = os.getcwd()
@@ -69,6 +70,7 @@ class Inputs:
             yield Input(file, absolute, name_below(self.root, absolute), scale)
 
     def keep_only(self, absolutes: Container[str | None]) -> None:
+        self.is_shortlist = True
         kept = [item for item in self if item.absolute in absolutes]
         self._hold(item.file for item in kept)
         self.scales = self.scales and [item.scale for item in kept if item.scale]

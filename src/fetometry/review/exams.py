@@ -24,7 +24,10 @@ _TOO_LARGE = "This folder has too many images to be one exam."
 
 
 class Exams:
-    """An exam is judged among the other visits of its patient, here or reported earlier."""
+    """An exam is judged among the other visits of its patient, here or reported earlier.
+
+    Where the scans are only a shortlist, the rest of each exam's stored files count too.
+    """
 
     def __init__(self, scans: Scans, store: Store, chart_set: ChartSet) -> None:
         self._scans = scans
@@ -46,7 +49,10 @@ class Exams:
             self._folders[exam] = posixpath.dirname(outcome.input.relative)
             self._links[exam] = self._store.visits.link(exam, self._reported(exam).supplied)
             self._by_link[self._links[exam]].append(exam)
-        self._images[exam].append(outcome.image)
+        if self._scans.found.is_shortlist:
+            self._images[exam] = self._store.images.of_exam(exam)
+        else:
+            self._images[exam].append(outcome.image)
         self._mark(exam)
 
     def touch(self, record: Record) -> None:

@@ -88,6 +88,10 @@ class Images:
         rows = self._database.rows("SELECT folder, name FROM images WHERE id = ?", image)
         return next(map(path_of_row, rows), None)
 
+    def of_exam(self, exam: int) -> list[int]:
+        rows = self._database.rows("SELECT id FROM images WHERE exam = ? ORDER BY id", exam)
+        return [row["id"] for row in rows]
+
     def pages(self) -> Iterator[list[tuple[str, str]]]:
         """Every record as a line of JSON, with its file's absolute path, a few hundred at a time."""
         last = 0

@@ -181,13 +181,19 @@ export class ScanList {
     const inFolder = byId("order").value === "exam" ? this.exams.get(row.exam)?.folder : "";
     const name = element("div", "name", element("bdi", "", this.nameOf(row, { inFolder })));
     const isEdited = row.is_edited && this.#mode === "check";
-    const summary = element("div", "muted", isEdited ? "edited, not yet accepted" : row.summary);
-    const made = element("div", `row ${row.status} ${isEdited ? "edited" : this.#markOf(row) || ""}`, name, summary);
+    const summary = element("div", "muted", isEdited ? "edited, not yet accepted" : this.#summaryOf(row));
+    const made = element("div", `row ${this.#mode === "check" ? row.status : ""} ${isEdited ? "edited" : this.#markOf(row) || ""}`, name, summary);
     made.title = row.name;
     made.setAttribute("role", "option");
     made.setAttribute("aria-selected", key === this.current);
     made.dataset.scan = key;
     return made;
+  }
+
+  #summaryOf(row) {
+    if (this.#mode === "check" || row.status === "failed") return row.summary;
+    if (row.taught.length) return row.taught.length > 1 ? `${row.taught.length} frames accepted` : "mask accepted";
+    return row.unsure === null ? "no mask yet" : `${Math.round(100 * row.unsure)}% unsure`;
   }
 
   #examLine(rows) {
