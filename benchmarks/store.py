@@ -16,7 +16,7 @@ from fetometry.store.images import Sighting
 from fetometry.store.store import Store
 
 RUN_SCANS = 3_000
-ROUNDS = 5
+ROUNDS = 3
 RESUMED_SCANS = 10_000, 100_000
 
 

@@ -35,8 +35,6 @@ VARIANTS = [
 ]
 CURVE_SIZES = 4, 10
 CURVE_DRAWS = 3
-# The curve is scored on at most this many scans of each task.
-QUICK_SCANS = 40
 STROKES = 3
 STROKE_WIDTH_PX = 10
 
@@ -115,7 +113,7 @@ def curve() -> None:
                 model = fetometry.train(*random_draw(task, size, seed=draw))
                 found = [
                     class_scores(task, fetometry.segment(grey, model=model).labels, truth)
-                    for grey, truth in scoring_set(task)[:QUICK_SCANS]
+                    for grey, truth in scoring_set(task)
                 ]
                 scores.append(np.mean(found, 0))
                 for true, left_out in zip(scores[-1], model.left_out_scores, strict=True):

@@ -4,15 +4,15 @@ import hashlib
 import os
 import time
 from array import array
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 
 from fetometry import __version__
 from fetometry.biometry.measurer import Measurer
-from fetometry.biometry.record import Status
+from fetometry.biometry.record import Record, Status
 from fetometry.files import file_state
 from fetometry.pipeline.file_job import FileJob, FileResult, FileTask
 from fetometry.pipeline.inputs import Input, Inputs
@@ -124,11 +124,16 @@ class _Archive:
         images = iter(self._filing.file(sightings))
         outcomes = []
         with self._store.database.reading():
+            # With no decision in the store, none need be looked up for each record.
+            in_force = (
+                self._store.in_force if self._store.decisions.are_any() else self._store.site.apply
+            )
+            stored = partial(_stored_outcome, self._store, in_force)
             for item, step in batch:
                 if isinstance(step, int):
-                    outcomes.append(_stored_outcome(self._store, item, step, reused=True))
+                    outcomes.append(stored(item, step, reused=True))
                 elif step.is_kept:
-                    outcomes.append(_stored_outcome(self._store, item, next(images)))
+                    outcomes.append(stored(item, next(images)))
                 else:
                     outcomes.append(Outcome(item, [], []))
         return outcomes
@@ -150,7 +155,14 @@ def _model_id(measurer: Measurer) -> str | None:
     return model_id(measurer.model)
 
 
-def _stored_outcome(store: Store, item: Input, image: int, *, reused: bool = False) -> Outcome:
+def _stored_outcome(
+    store: Store,
+    in_force: Callable[[Record], Record],
+    item: Input,
+    image: int,
+    *,
+    reused: bool = False,
+) -> Outcome:
     row = store.images.row(image)
     if row is None:
         return Outcome(item, [], [])
@@ -158,7 +170,7 @@ def _stored_outcome(store: Store, item: Input, image: int, *, reused: bool = Fal
         record if record.file == item.file else replace(record, file=item.file)
         for record in records_in(row)
     ]
-    reviewed = [store.in_force(record) for record in automatic]
+    reviewed = list(map(in_force, automatic))
     return Outcome(item, automatic, reviewed, worksheet_in(row), image, row["exam"], reused)
 
 

@@ -22,6 +22,9 @@ class Decisions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def are_any(self) -> bool:
+        return bool(self._database.rows("SELECT 1 FROM decisions LIMIT 1"))
+
     def mention(self, digest: str | None) -> bool:
         """Whether any is about these pixels. For most there is none, which is quick to find out."""
         return bool(self._database.rows("SELECT 1 FROM decisions WHERE digest = ? LIMIT 1", digest))

@@ -32,7 +32,8 @@ def export_results(store: Store) -> None:
             writer = CsvWriter(table, list(record_row(Record())))
             for page in store.images.pages():
                 with store.database.reading():
-                    rows = [_reviewed_row(store, line) for _, line in page]
+                    is_reviewed = store.decisions.are_any()
+                    rows = [_reviewed_row(store, line, is_reviewed) for _, line in page]
                 for (path, line), row in zip(page, rows, strict=True):
                     writer.add(row)
                     extras = f'"input": {{"path": {json.dumps(path)}}}, "format_version": {VERSION}'
@@ -44,9 +45,9 @@ def _adjusted(store: Store, line: str) -> str:
     return json.dumps(store.site.apply(Record.from_json(json.loads(line))).to_json())
 
 
-def _reviewed_row(store: Store, line: str) -> Row:
+def _reviewed_row(store: Store, line: str, is_reviewed: bool) -> Row:
     stored = json.loads(line)
-    if not (store.site.adjustments or store.decisions.mention(stored["digest"])):
+    if not (store.site.adjustments or (is_reviewed and store.decisions.mention(stored["digest"]))):
         return flattened(stored)
     return record_row(store.in_force(Record.from_json(stored)))
 
