@@ -28,6 +28,11 @@ def from_signed(strokes: np.ndarray) -> np.ndarray:
     return labels
 
 
+def sides_of(labels: np.ndarray, number: int) -> np.ndarray:
+    """1 on the class `number`, -1 on every other class and on background, 0 where unlabelled."""
+    return np.where(labels == number, 1, -1) * (labels != UNLABELLED)
+
+
 def require_same_size(name: str, mask: np.ndarray, other_name: str, other: np.ndarray) -> None:
     if mask.shape != other.shape:
         sizes = ["x".join(map(str, array.shape[::-1])) for array in (mask, other)]

@@ -97,8 +97,9 @@ def hadlock_age(
     bpd_outer_inner_mm : BPD from the outer edge of the skull to the inner; see `bpd_outer_to_inner`.
     hc_mm, ac_mm, fl_mm : The other sizes. At least one of the four is needed.
 
-    >>> round(hadlock_age(hc_mm=177, fl_mm=33).days / 7)
-    20
+    >>> from fetometry.obstetrics.ranges import weeks_and_days
+    >>> weeks_and_days(hadlock_age(hc_mm=177, fl_mm=33).days)
+    '20+0'
     """
     sizes = given_sizes_cm("Hadlock 1984", BPD=bpd_outer_inner_mm, HC=hc_mm, AC=ac_mm, FL=fl_mm)
     if not sizes:

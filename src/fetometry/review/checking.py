@@ -70,7 +70,6 @@ class Checking:
             record = self._store.in_force(automatic)
             decision = self._store.decisions.get(automatic)
             draft = self._stored_draft(automatic) if unsaved is None else Draft.from_json(unsaved)
-            step = self._history.latest(picture_key(automatic), panel)
             detail = {
                 "row": self.row(key),
                 "version": self._version(automatic),
@@ -78,8 +77,6 @@ class Checking:
                 "automatic": automatic.to_json(),
                 "has_decision": decision is not None,
                 "is_reopened": decision is not None and record.review is None,
-                "can_undo": step.undo is not None,
-                "can_redo": step.redo is not None,
             }
         objection = None
         if draft:

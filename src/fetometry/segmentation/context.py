@@ -6,7 +6,13 @@ import cv2
 import numpy as np
 
 from fetometry.segmentation.atlas import Template, lay_out
-from fetometry.segmentation.priors import REJECTED, Extent, best_pieces, shape_prior, sized
+from fetometry.segmentation.priors import (
+    REJECTED,
+    Extent,
+    only_best_pieces,
+    shape_prior,
+    sized,
+)
 from fetometry.segmentation.settings import Settings
 from fetometry.segmentation.sight import Sight
 from fetometry.segmentation.svm import Svm, recentred
@@ -64,8 +70,7 @@ class Context:
             return evidence
         depths = [each.full_depths[structure] for each in self.templates if each.has(structure)]
         evidence = evidence + settings.shape_weight * shape_prior(evidence > 0, depths, settings)
-        is_dropped = (evidence > 0) & ~best_pieces(evidence, 1)
-        return np.where(is_dropped, np.float32(REJECTED), evidence)
+        return only_best_pieces(evidence, 1)
 
 
 def _is_present(peak: float, likeness: float, extent: Extent, settings: Settings) -> bool:

@@ -10,7 +10,7 @@ from fetometry.errors import FetometryError
 from fetometry.geometry import resizing
 from fetometry.labels.legend import read_labels
 from fetometry.labels.sources import LabelSource
-from fetometry.labels.values import DEFAULT_NAME, UNLABELLED, from_signed
+from fetometry.labels.values import DEFAULT_NAME, UNLABELLED, from_signed, sides_of
 from fetometry.scans.scan import Panel
 from fetometry.segmentation.crf import Field, against_background
 from fetometry.segmentation.features import Description
@@ -94,7 +94,7 @@ class PanelSegmentation:
             return self
         shifted = []
         for number, log_odds in enumerate(self.field.own_log_odds, 1):
-            sides = np.where(labels == number, 1, -1) * (labels != UNLABELLED)
+            sides = sides_of(labels, number)
             shifted.append(spread(log_odds, sides, self.description, self.reach))
         field = replace(self.field, association=against_background(np.array(shifted)))
         return replace(self, field=clamped(field, labels), use_crf=True)

@@ -83,6 +83,11 @@ def sized(
     expected = usual * area_factor**settings.area_scaling
     own_area = max(int(best_pieces(evidence, count).sum()), expected / 3)
     evidence = evidence - _level_for(evidence, own_area ** (1 - trust) * expected**trust, count)
+    return only_best_pieces(evidence, count)
+
+
+def only_best_pieces(evidence: np.ndarray, count: int) -> np.ndarray:
+    """The evidence, with every piece but the best `count` rejected."""
     is_dropped = (evidence > 0) & ~best_pieces(evidence, count)
     return np.where(is_dropped, np.float32(REJECTED), evidence)
 

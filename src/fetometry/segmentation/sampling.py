@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from fetometry.labels.values import UNLABELLED
+from fetometry.labels.values import sides_of
 from fetometry.segmentation.atlas import Template, signed_distance
 from fetometry.segmentation.examples import Example, Sample
 from fetometry.segmentation.features import Partition, describe
@@ -48,7 +48,7 @@ def wavelet_lesson(
     labels = region_labels(found.regions, masks)
     samples = []
     for number in range(1, structures + 1):
-        sides = np.where(labels == number, 1, -1) * (labels != UNLABELLED)
+        sides = sides_of(labels, number)
         # Half from each side, so that a small structure is not lost.
         shuffled = [rng.permutation(np.flatnonzero(sides == side)) for side in (-1, 1)]
         chosen = np.concatenate([regions[: max(quota // 2, 1)] for regions in shuffled])

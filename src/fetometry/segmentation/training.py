@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from fetometry.errors import FetometryError, UsageError
-from fetometry.labels.values import UNLABELLED, LabelClass
+from fetometry.labels.values import LabelClass, sides_of
 from fetometry.segmentation.atlas import likeness_to
 from fetometry.segmentation.context import Context, Prior
 from fetometry.segmentation.crf import Field, against_background, class_pairs
@@ -179,7 +179,7 @@ def _fitted_tau(trials: list[_Trial], h: np.ndarray) -> float:
         labels = part.region_labels(trial.example.labels)
         for number, log_odds in enumerate(part.field.own_log_odds, 1):
             decisions.append(log_odds)
-            sides.append(np.where(labels == number, 1, -1) * (labels != UNLABELLED))
+            sides.append(sides_of(labels, number))
     return fit_tau(np.concatenate(decisions), np.concatenate(sides))
 
 

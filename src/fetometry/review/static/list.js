@@ -64,8 +64,9 @@ export class ScanList {
       byId("progress").textContent = isMeasuring ? `Measuring ${reply.done} of ${reply.total}…` : "";
       say("warning", reply.warning);
       this.update(reply.rows, reply.exams);
-      if (!reply.has_more) onChanges(reply);
-      if (!reply.has_more) await sleep(this.rows.size || !isMeasuring ? 400 : 30);
+      if (reply.has_more) continue;
+      onChanges(reply);
+      await sleep(this.rows.size || !isMeasuring ? 400 : 30);
     }
   }
 
