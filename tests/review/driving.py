@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from fetometry.biometry.record import Record
 from fetometry.store.store import Store
+from tests.helpers import wait_until
 
 expect.set_options(timeout=30_000)
 GLANCE_MS = 270
@@ -73,6 +74,31 @@ def slow_saves(page, milliseconds):
       if (String(url).endsWith("/act")) await new Promise((wake) => setTimeout(wake, {milliseconds}));
       return reply;
     }};""")
+
+
+class Held:
+    """Keeps the page's requests that fit a pattern from the server, until they are released."""
+
+    def __init__(self, page, pattern):
+        self.page = page
+        self.waiting = []
+        self.is_holding = True
+        page.route(pattern, self.take)
+
+    def take(self, route):
+        if self.is_holding:
+            self.waiting.append(route)
+        else:
+            route.continue_()
+
+    def wait_for_one(self):
+        # Playwright hands over requests only while it is being called.
+        wait_until(lambda: self.page.wait_for_timeout(10) or self.waiting)
+
+    def release(self):
+        self.is_holding = False
+        for route in self.waiting:
+            route.continue_()
 
 
 def stored(out):

@@ -12,7 +12,7 @@ from fetometry.scans.scan import Scan
 from fetometry.segmentation.brush import Brush
 from fetometry.segmentation.scores import dice
 from tests.helpers import cli, dicom, save, save_dicom, simulated
-from tests.review.driving import drag, pick, press, settle, visit
+from tests.review.driving import Held, drag, pick, press, settle, visit
 
 FETUS = simulated("sagittal")
 
@@ -22,10 +22,14 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
-def teach(page, link, count):
-    visit(page, link, count)
+def switch_to_teach(page):
     page.get_by_role("button", name="Teach").click()
     settle(page)
+
+
+def teach(page, link, count):
+    visit(page, link, count)
+    switch_to_teach(page)
 
 
 def mask(out, name):
@@ -65,6 +69,37 @@ def test_two_masks_train_a_model_for_the_command_line(page, serve, labelled, out
     assert np.array_equal(read_labels(tmp_path / "again/masks/2.png"), mask(out, 2))
     done = cli("train", images, out / "taught/masks", "-o", tmp_path / "a", "--features", "wavelet")
     assert "Trained on 3 images" in done.stdout
+
+
+def test_a_stroke_is_kept_while_the_page_catches_up_with_the_measuring(page, serve, labelled, out):
+    visit(page, serve(labelled[0], "-o", out)[1], 3)
+    polls = Held(page, "**/changes/*")
+    polls.wait_for_one()
+    switch_to_teach(page)
+    pick(page, "0.png")
+    press(page, "p")
+    reloads = Held(page, "**/view")
+    polls.release()
+    reloads.wait_for_one()
+    drag(page, (300, 400), (400, 400), wait=False)
+    reloads.release()
+    settle(page)
+    press(page, "Enter")
+    assert mask(out, 0)[400, 350]
+
+
+def test_the_next_tool_draws_while_the_last_stroke_is_on_its_way(page, serve, labelled, out):
+    teach(page, serve(labelled[0], "-o", out)[1], 3)
+    pick(page, "0.png")
+    press(page, "p")
+    saves = Held(page, "**/act")
+    drag(page, (300, 400), (500, 400), wait=False)
+    page.keyboard.press("e")
+    drag(page, (400, 350), (400, 450), wait=False)
+    saves.release()
+    settle(page)
+    press(page, "Enter")
+    assert mask(out, 0)[400, [350, 400]].tolist() == [1, 0]
 
 
 def test_an_accepted_mask_comes_back_pixel_for_pixel_and_outlasts_undo(page, serve, labelled, out):

@@ -72,6 +72,11 @@ const keys = {
 Object.assign(keys, { j: keys.ArrowDown, k: keys.ArrowUp, "=": keys["+"] });
 
 function act(key) {
+  const takeTool = mode?.toolKeys?.[key];
+  if (takeTool) {
+    takeTool();
+    return true;
+  }
   const action = mode?.keys[key] ?? keys[key];
   if (!action || !list.current) return Boolean(action);
   const isForThisPicture = key in mode.keys && !["z", "y"].includes(key);

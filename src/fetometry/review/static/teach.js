@@ -1,7 +1,7 @@
 // Teach. The server holds each frame's mask; the page sends strokes, and paints what comes back.
 import { paintMask } from "./mask.js";
 import { api, byId, element, keyButton, press, recall, remember, say, shape } from "./shared.js";
-import { command } from "./turns.js";
+import { command, inTurn } from "./turns.js";
 
 // Whether each tool takes away, and whether it paints only where it is drawn.
 const TOOLS = {
@@ -25,11 +25,16 @@ export class Teach {
   markOf = (row) => row.taught?.length > 0 && "accepted";
   firstFrame = ({ row, draft }) => this.page.list.rows.get(`${row.number}/${row.panel}`)?.taught[0] ?? draft.frame;
 
-  keys = {
+  // These only set up the next stroke, so they do not wait for the last one's answer.
+  toolKeys = {
     f: () => this.#use("structure"),
     b: () => this.#use("background"),
     p: () => this.#use("brush"),
     e: () => this.#use("eraser"),
+    ...Object.fromEntries(Array.from({ length: 12 }, (_, place) => [place + 1, () => this.#choose(place + 1)])),
+  };
+
+  keys = {
     u: () => {
       this.#isShaded = !this.#isShaded;
       press("unsure", this.#isShaded);
@@ -40,7 +45,6 @@ export class Teach {
     r: () => this.#act(this.#frame, { action: "withdraw" }),
     t: () => this.#train(),
     Enter: () => this.#accept(),
-    ...Object.fromEntries(Array.from({ length: 12 }, (_, place) => [place + 1, () => this.#choose(place + 1)])),
   };
 
   constructor(page) {
@@ -68,8 +72,17 @@ export class Teach {
 
   // Masks from files are taken in once every scan is known.
   changed({ done, total }) {
-    if (this.#wasMeasuring && done === total) command(() => this.begin().then(() => this.frameChanged()));
+    if (this.#wasMeasuring && done === total) inTurn(() => this.#catchUp());
     this.#wasMeasuring = done < total;
+  }
+
+  // The user did not ask for this, so the frame stays, and a stroke may begin on it meanwhile.
+  async #catchUp() {
+    if (this.viewer.tool !== this) return;
+    this.#take(await api("teach"));
+    if (!this.#frame) return;
+    this.#frame.view = await api(`${this.#frame.path}/view`, this.#options);
+    await this.#draw();
   }
 
   async frameChanged() {
