@@ -5,7 +5,7 @@ import string
 import cv2
 import numpy as np
 
-from fetometry.geometry import resizing
+from fetometry.geometry import resizing, turning
 
 WIDTH = 288
 HEIGHT = 192
@@ -35,8 +35,7 @@ def random_placement(
     angle = np.radians(rng.normal(0, degrees)) if rng.random() < 0.7 else 0.0
     stretch = np.exp(rng.normal(0, 0.04))
     upright = -1 if rng.random() < 0.04 else 1
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    linear = scale * turn @ np.diag([rng.choice([-1, 1]) * stretch, upright / stretch])
+    linear = scale * turning(angle) @ np.diag([rng.choice([-1, 1]) * stretch, upright / stretch])
     centre = np.array([width / 2, height / 2]) if centre is None else centre
     shift = np.array(CANVAS) * (0.5 + rng.normal(0, 0.045, 2)) - linear @ centre
     return np.vstack([np.column_stack([linear, shift]), [0, 0, 1]])

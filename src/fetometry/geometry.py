@@ -24,6 +24,11 @@ def resizing(
     )
 
 
+def turning(radians: float) -> np.ndarray:
+    """The 2x2 map that turns x toward y."""
+    return np.array([[np.cos(radians), -np.sin(radians)], [np.sin(radians), np.cos(radians)]])
+
+
 def stretching(x_factor: float, y_factor: float) -> np.ndarray:
     """The map that multiplies each coordinate, as from pixels to millimetres."""
     return np.diag([x_factor, y_factor, 1.0])

@@ -84,7 +84,7 @@ def measure(
 
 
 def _measure_one(source: Source, mm_per_px: float | None, measurer: Measurer) -> list[Record]:
-    scale = None if mm_per_px is None else Scale.square(mm_per_px, "mm-per-px")
+    scale = Scale.of_option(mm_per_px)
     measurer = replace(measurer, threads=Workers().threads_for(1))
     records = measurer.measure(scan.given(scale) for scan in read_frames(source))
     file = str(source) if is_path(source) else None

@@ -63,7 +63,7 @@ def segment(
     (540, 800)
     """
     segmenter = loaded(model) or Outliner()
-    scale = None if mm_per_px is None else Scale.square(mm_per_px, "mm-per-px")
+    scale = Scale.of_option(mm_per_px)
     result = segmenter.segment(read(source, frame=frame).given(scale), crf=crf)
     return result if strokes is None else result.with_strokes(strokes)
 

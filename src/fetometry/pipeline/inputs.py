@@ -125,7 +125,7 @@ def find_inputs(
             raise UsageError(
                 "Zoom differs from image to image, so --mm-per-px takes one file; use --scale-table."
             )
-        inputs.scales = [Scale.square(mm_per_px, "mm-per-px")]
+        inputs.scales = [Scale.of_option(mm_per_px)]
     return inputs
 
 

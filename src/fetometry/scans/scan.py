@@ -41,6 +41,11 @@ class Scale:
             )
         return cls((float(mm_per_px), float(mm_per_px)), source)
 
+    @classmethod
+    def of_option(cls, mm_per_px: float | None) -> "Scale | None":
+        """From `--mm-per-px`, or the argument of that name, if it was given."""
+        return None if mm_per_px is None else cls.square(mm_per_px, "mm-per-px")
+
     def on_pixels_of(self, aspect: float) -> "Scale":
         """A size that a user gives is a pixel's width. `aspect` is its height over that."""
         if self.mm_per_px is None:

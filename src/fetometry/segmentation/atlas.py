@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from fetometry.geometry import transform
+from fetometry.geometry import transform, turning
 from fetometry.networks.maps import probability
 from fetometry.segmentation.settings import Settings
 from fetometry.segmentation.sight import BRIGHTNESS_FEATURES, Sight
@@ -205,9 +205,8 @@ def _fitted(
     upright = np.trace(unmirrored) + TURN_STIFFNESS * np.trace(spread)
     turn = np.arctan2(unmirrored[1, 0] - unmirrored[0, 1], upright)
     scale = np.clip(np.sqrt(weights @ (target**2).sum(1) / np.trace(spread)), *SCALE_RANGE)
-    rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
     stiffness = SHEAR_STIFFNESS * np.trace(spread) / 2
-    pulled = cross + stiffness * scale * rotation @ mirror
+    pulled = cross + stiffness * scale * turning(turn) @ mirror
     linear = pulled @ np.linalg.inv(spread + stiffness * np.eye(2))
     return np.column_stack([linear, weights @ found - linear @ (weights @ points)])
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from fetometry.geometry import turning
 from fetometry.labels.values import sides_of
 from fetometry.segmentation.atlas import Template, signed_distance
 from fetometry.segmentation.examples import Example, Sample
@@ -113,8 +114,7 @@ def _jittered(
 ) -> _View:
     """Every other `turn` is mirrored."""
     zoom_spread, angle_spread, shift_spread = jitter
-    angle = rng.normal(0, angle_spread)
-    rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    rotation = turning(rng.normal(0, angle_spread))
     change = np.eye(3)
     change[:2, :2] = np.exp(rng.normal(0, zoom_spread)) * rotation * ((-1) ** turn, 1)
     change[:2, 2] = rng.normal(sight.centre, shift_spread) - change[:2, :2] @ sight.centre
