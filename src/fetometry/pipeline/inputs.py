@@ -120,12 +120,12 @@ def find_inputs(
         inputs.scales = ScaleTable(scale_table).scales(
             [item.absolute for item in inputs], inputs.root
         )
-    elif mm_per_px is not None:
+    elif scale := Scale.of_option(mm_per_px):
         if len(inputs) > 1:
             raise UsageError(
                 "Zoom differs from image to image, so --mm-per-px takes one file; use --scale-table."
             )
-        inputs.scales = [Scale.of_option(mm_per_px)]
+        inputs.scales = [scale]
     return inputs
 
 

@@ -24,6 +24,9 @@ SHEAR_STIFFNESS = 1.0
 CONFIDENCE_POWER = 0.7
 MIN_CHANCE = 0.02
 MIN_EXPONENT = -25
+# An anchor's best match is in place if it lies within this many lattice cells of where it is expected.
+IN_PLACE_CELLS = 12
+IN_PLACE_WEIGHT = 0.5
 MIRRORS = np.eye(2), np.diag([-1.0, 1.0])
 
 
@@ -69,11 +72,13 @@ class Layout:
     """`log_odds` is each structure's prior on the lattice, and `area_factor` the anatomy's size.
 
     `likeness` is the mean cosine between the best template's anchors and what lies under them.
+    `familiarity` is that with their best matches anywhere, and rises as more of those are in place.
     """
 
     log_odds: list[np.ndarray]
     area_factor: float
     likeness: float
+    familiarity: float
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,7 @@ class _Pose:
     template: Template
     matrix: np.ndarray
     likeness: float
+    familiarity: float
 
 
 def signed_distance(mask: np.ndarray) -> np.ndarray:
@@ -120,12 +126,12 @@ def lay_out(templates: tuple[Template, ...], sight: Sight, decisions: list[np.nd
         log_odds.append(mixed)
     log_areas = [np.linalg.slogdet(pose.matrix[:, :2])[1] for pose in poses]
     area_factor = float(np.exp(np.average(log_areas, weights=weights)))
-    return Layout(log_odds, area_factor, max(pose.likeness for pose in poses))
-
-
-def likeness_to(templates: tuple[Template, ...], sight: Sight) -> float:
-    features = _unit_features(sight)
-    return max(pose.likeness for each in templates for pose in _poses(each, sight, features))
+    return Layout(
+        log_odds,
+        area_factor,
+        likeness=max(pose.likeness for pose in poses),
+        familiarity=max(pose.familiarity for pose in poses),
+    )
 
 
 def _chances(pose: _Pose, settings: Settings) -> dict[int, np.ndarray]:
@@ -169,10 +175,11 @@ def _poses(template: Template, sight: Sight, features: np.ndarray) -> list[_Pose
             _fitted(points, found[:, side], confidence[:, side] ** CONFIDENCE_POWER, mirror)
             for side, mirror in enumerate(MIRRORS)
         ]
-    return [
-        _Pose(template, matrix, _likeness(cosines, x, y, transform(points, matrix)))
-        for matrix in matrices
-    ]
+    poses = []
+    for matrix in matrices:
+        judged = cosines, x, y, transform(points, matrix)
+        poses.append(_Pose(template, matrix, _likeness(*judged), _familiarity(*judged)))
+    return poses
 
 
 def _matched(
@@ -219,3 +226,9 @@ def _likeness(cosines: np.ndarray, x: np.ndarray, y: np.ndarray, expected: np.nd
         return 0.0
     seen = np.sort(cosines[is_seen, (row * len(x) + column)[is_seen]])
     return float(seen.sum() + (~is_seen).sum() * seen[len(seen) // 4]) / len(expected)
+
+
+def _familiarity(cosines: np.ndarray, x: np.ndarray, y: np.ndarray, expected: np.ndarray) -> float:
+    row, column = np.divmod(cosines.argmax(1), len(x))
+    strays = np.hypot(x[column] - expected[:, 0], y[row] - expected[:, 1])
+    return float(cosines.max(1).mean() + IN_PLACE_WEIGHT * (strays < IN_PLACE_CELLS).mean())

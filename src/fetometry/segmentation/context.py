@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from fetometry.segmentation.atlas import Template, lay_out
+from fetometry.segmentation.presence import Signs
 from fetometry.segmentation.priors import (
     REJECTED,
     Extent,
@@ -30,36 +31,49 @@ class Prior:
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """`maps` is (structures, rows, columns), and positive on each one's likeliest place.
+
+    A structure that has no prior has no `signs`, and its map stands as it is.
+    """
+
+    maps: np.ndarray
+    signs: tuple[Signs | None, ...]
+
+    def without_the_absent(self, settings: Settings) -> np.ndarray:
+        maps = self.maps.copy()
+        for structure, signs in enumerate(self.signs):
+            if signs and not signs.suffice(settings):
+                maps[structure] = np.minimum(maps[structure], REJECTED)
+        return maps
+
+
+@dataclass(frozen=True)
 class Context:
     """Strokes do not show how far a structure reaches, so one that has only those has no prior."""
 
     templates: tuple[Template, ...]
     priors: tuple[Prior | None, ...]
 
-    def evidence(self, sight: Sight, decisions: list[np.ndarray], *, insist: bool) -> np.ndarray:
-        """(structures, rows, columns), positive on each, from the SVM's `decisions` on the lattice.
-
-        Unless told to `insist`, a structure that nothing resembles is left out.
-        """
+    def evidence(self, sight: Sight, decisions: list[np.ndarray]) -> Evidence:
+        """From each structure's SVM's `decisions` on the lattice."""
         settings = sight.settings
-        if not self.templates:
-            return np.array([recentred(each, settings.max_recentring) for each in decisions])
-        layout = lay_out(self.templates, sight, decisions)
+        layout = lay_out(self.templates, sight, decisions) if self.templates else None
         maps = []
+        signs: list[Signs | None] = []
         for structure, (prior, whole) in enumerate(zip(self.priors, decisions, strict=True)):
-            if prior is None:
+            if prior is None or layout is None:
                 maps.append(recentred(whole, settings.max_recentring))
+                signs.append(None)
                 continue
             place = settings.layout_weight * layout.log_odds[structure]
             guess = sized(whole + place, prior.extent, layout.area_factor, settings) > 0
             near = _from_close_by(prior.close_up, sight, guess)
             seen = whole + settings.close_up_share * (near - whole)
-            evidence = self._shaped(structure, seen + place, prior, layout.area_factor, sight)
-            peak = float(seen[evidence > 0].max(initial=UNSEEN))
-            if not (insist or _is_present(peak, layout.likeness, prior.extent, settings)):
-                evidence = np.minimum(evidence, REJECTED)
-            maps.append(evidence)
-        return np.array(maps)
+            shaped = self._shaped(structure, seen + place, prior, layout.area_factor, sight)
+            maps.append(shaped)
+            signs.append(Signs.of(prior.extent, seen, shaped > 0, layout))
+        return Evidence(np.array(maps), tuple(signs))
 
     def _shaped(
         self, structure: int, evidence: np.ndarray, prior: Prior, area_factor: float, sight: Sight
@@ -71,18 +85,6 @@ class Context:
         depths = [each.full_depths[structure] for each in self.templates if each.has(structure)]
         evidence = evidence + settings.shape_weight * shape_prior(evidence > 0, depths, settings)
         return only_best_pieces(evidence, 1)
-
-
-def _is_present(peak: float, likeness: float, extent: Extent, settings: Settings) -> bool:
-    """One that some training images lack gets no benefit of the doubt."""
-    if peak < (0 if extent.absences else settings.min_peak):
-        return False
-    # Something in any picture resembles a small structure, so the anatomy round it must be right.
-    if np.median(extent.areas) < settings.small_area:
-        return likeness >= settings.min_likeness
-    return (
-        peak + settings.likeness_weight * (likeness - settings.min_likeness) >= settings.min_support
-    )
 
 
 def decide(svm: Svm, sight: Sight, features: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from fetometry.geometry import resizing
 from fetometry.labels.values import LabelClass
 from fetometry.scans.scan import Panel, Scan
 from fetometry.segmentation import version_1
-from fetometry.segmentation.context import Context, decide
+from fetometry.segmentation.context import Context, Evidence, decide
 from fetometry.segmentation.crf import Field, against_background
 from fetometry.segmentation.features import Description, Features, Partition, describe
 from fetometry.segmentation.marginals import CERTAIN, PanelSegmentation, Segmentation
@@ -19,6 +19,22 @@ from fetometry.segmentation.sight import Sight
 from fetometry.segmentation.svm import Svm
 
 Graph = Literal["loopy", "tree"]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All that a model makes of a panel before it uses tau and h, of which training tries several.
+
+    Each structure's `decisions` are by region or, where there is `evidence`, on the lattice.
+    `to_panel` and `blur` are those of `PanelSegmentation`.
+    """
+
+    panel: Panel
+    description: Description
+    decisions: np.ndarray
+    to_panel: np.ndarray
+    blur: float
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True)
@@ -75,14 +91,39 @@ class Model:
     def segment_panel(
         self, scan: Scan, panel: Panel, *, crf: bool = True, insist: bool = False
     ) -> PanelSegmentation:
+        return replace(self.conclude(self.examine(scan, panel), insist=insist), use_crf=crf)
+
+    def examine(self, scan: Scan, panel: Panel) -> Findings:
         grey = panel.cut(scan.pixels)
         if self.context:
-            part = self._in_context(self.context, grey, panel, insist)
-        else:
-            part = self._by_region(grey, panel)
-        return replace(part, use_crf=crf)
+            return self._in_context(self.context, grey, panel)
+        return self._by_region(grey, panel)
 
-    def _by_region(self, grey: np.ndarray, panel: Panel) -> PanelSegmentation:
+    def conclude(self, findings: Findings, *, insist: bool = False) -> PanelSegmentation:
+        """Eq. 2, and the CRF's field."""
+        description = findings.description
+        evidence = findings.evidence
+        log_odds = findings.decisions / self.tau
+        detail = None
+        svm_alone = None
+        if evidence:
+            svm_alone = log_odds.clip(-CERTAIN, CERTAIN)
+            maps = evidence.maps if insist else evidence.without_the_absent(self.settings)
+            detail = np.array([self._log_odds(each) for each in maps])
+            log_odds = np.array([description.regions.mean(each) for each in detail])
+        return PanelSegmentation(
+            panel=findings.panel,
+            description=description,
+            field=self._field(description, log_odds),
+            h=self.h,
+            use_crf=True,
+            to_panel=findings.to_panel,
+            blur=findings.blur,
+            detail=detail,
+            svm_alone=svm_alone,
+        )
+
+    def _by_region(self, grey: np.ndarray, panel: Panel) -> Findings:
         """The paper's way."""
         if self.offsets:
             description, found = version_1.decide(
@@ -100,35 +141,24 @@ class Model:
             )
             decisions = np.array([svm.decide(description.features) for svm in self.svms])
         rows, columns = description.regions.labels.shape
-        return PanelSegmentation(
+        return Findings(
             panel=panel,
             description=description,
-            field=self._field(description, decisions / self.tau),
-            h=self.h,
-            use_crf=True,
+            decisions=decisions,
             to_panel=resizing(grey.shape[1] / columns, grey.shape[0] / rows),
             blur=version_1.BLUR if self.offsets else 0.0,
         )
 
-    def _in_context(
-        self, context: Context, grey: np.ndarray, panel: Panel, insist: bool
-    ) -> PanelSegmentation:
+    def _in_context(self, context: Context, grey: np.ndarray, panel: Panel) -> Findings:
         sight = Sight(grey, panel.aspect, self.settings)
         decisions = [decide(svm, sight, sight.features) for svm in self.svms]
-        evidence = context.evidence(sight, decisions, insist=insist)
-        detail = np.array([self._log_odds(each) for each in evidence])
-        description = sight.description(self.partition)
-        log_odds = np.array([description.regions.mean(each) for each in detail])
-        return PanelSegmentation(
+        return Findings(
             panel=panel,
-            description=description,
-            field=self._field(description, log_odds),
-            h=self.h,
-            use_crf=True,
+            description=sight.description(self.partition),
+            decisions=np.array(decisions),
             to_panel=sight.to_picture,
             blur=self.settings.cell / 2,
-            detail=detail,
-            svm_alone=(np.array(decisions) / self.tau).clip(-CERTAIN, CERTAIN),
+            evidence=context.evidence(sight, decisions),
         )
 
     def _log_odds(self, evidence: np.ndarray) -> np.ndarray:

@@ -56,12 +56,12 @@ class Settings:
     min_inside_log_odds: float = _setting(2.5, 0, 16)
 
     # A structure is absent below `min_peak`, or where the anatomy is unlike the training images'.
-    # For one over `small_area`, a higher peak makes up for less likeness.
+    # For one over `small_area`, a clearer border makes up for less familiar anatomy.
     min_peak: float = _setting(-0.55, -10, 10)
     min_likeness: float = _setting(0.3, -1, 1)
     small_area: float = _setting(600.0, 0, 100_000)
-    likeness_weight: float = _setting(8.0, 0, 100)
-    min_support: float = _setting(0.3, -10, 10)
+    familiarity_weight: float = _setting(4.6, 0, 100)
+    min_support: float = _setting(3.7, -100, 100)
 
     def __post_init__(self) -> None:
         for setting in fields(self)[1:]:

@@ -8,19 +8,18 @@ import numpy as np
 
 from fetometry.errors import FetometryError, UsageError
 from fetometry.labels.values import LabelClass, sides_of
-from fetometry.segmentation.atlas import likeness_to
 from fetometry.segmentation.context import Context, Prior
 from fetometry.segmentation.crf import Field, against_background, class_pairs
 from fetometry.segmentation.examples import Example, Sample
 from fetometry.segmentation.features import Features, Partition
 from fetometry.segmentation.likelihood import learn_h
-from fetometry.segmentation.marginals import PanelSegmentation
-from fetometry.segmentation.model import Graph, Model
+from fetometry.segmentation.marginals import Segmentation
+from fetometry.segmentation.model import Findings, Graph, Model
+from fetometry.segmentation.presence import Signs, eased_for
 from fetometry.segmentation.priors import Extent
 from fetometry.segmentation.sampling import Lesson, learned_lesson, wavelet_lesson
 from fetometry.segmentation.scores import dice
 from fetometry.segmentation.settings import Settings, learned_settings
-from fetometry.segmentation.sight import Sight
 from fetometry.segmentation.svm import Svm, fit_tau
 
 SAMPLES_PER_IMAGE = {"wavelet": 600, "learned": 800}
@@ -32,8 +31,6 @@ DECIMALS = 9
 MAX_TRIED_IMAGES = 12
 MAX_FOLDS = 4
 MAX_TEMPLATES = 4
-# Of the least likeness among the training images, this share is enough for a new scan.
-LIKENESS_SLACK = 0.7
 MAX_EROSION = 0.005
 # Neighbours under one stroke always agree, so strokes say nothing of how strong context should be.
 STROKES_H = 0.8, 0.0
@@ -44,12 +41,18 @@ class _Trial:
     """A training picture, as outlined by a model that never saw it if there is one."""
 
     example: Example
-    model: Model
+    findings: Findings
     is_left_out: bool
 
-    def part(self, tau: float, h: np.ndarray) -> PanelSegmentation:
-        (part,) = replace(self.model, tau=tau, h=h).segment(self.example.scan, insist=True).parts
-        return part
+    @classmethod
+    def of(cls, example: Example, unaware: Model | None, model: Model) -> "_Trial":
+        (panel,) = example.scan.panels
+        return cls(example, (unaware or model).examine(example.scan, panel), bool(unaware))
+
+    def field(self, model: Model) -> tuple[Field, np.ndarray]:
+        """At the model's tau, with each region's true class."""
+        part = model.conclude(self.findings, insist=True)
+        return part.field, part.region_labels(self.example.labels)
 
 
 def fit_model(
@@ -80,19 +83,14 @@ def fit_model(
         fold: _taught(blank, [lesson for other, lesson in lessons if other != fold])
         for fold in {fold for fold, _ in tried}
     }
-    trials = [_Trial(each, unaware[fold] or model, bool(unaware[fold])) for fold, each in tried]
-    tau = _fitted_tau(trials, no_context)
+    trials = [_Trial.of(example, unaware[fold], model) for fold, example in tried]
     dense = [trial for trial in trials if trial.example.is_dense]
-    h = _fitted_h(dense, tau, no_context) if dense else no_context + STROKES_H
     left_out = [trial for trial in dense if trial.is_left_out]
+    model = replace(model, tau=_fitted_tau(trials, model))
+    model = replace(model, h=_fitted_h(dense, model) if dense else no_context + STROKES_H)
+    model = replace(model, settings=eased_for(settings, _signs_of_the_present(left_out)))
     return replace(
-        model,
-        settings=_with_likeness(settings, left_out),
-        tau=tau,
-        h=h,
-        image_count=count,
-        left_out_scores=_scores(left_out, tau, h, len(classes)),
-        from_strokes=not dense,
+        model, image_count=count, left_out_scores=_scores(left_out, model), from_strokes=not dense
     )
 
 
@@ -159,38 +157,32 @@ def _fit_svm(samples: list[Sample], blank: Model) -> Svm | None:
     return replace(svm, quadratic=svm.quadratic.round(DECIMALS))
 
 
-def _with_likeness(settings: Settings, trials: list[_Trial]) -> Settings:
-    """Where the training images are unlike each other, a new scan need be no more like them."""
-    least = settings.min_likeness
-    for trial in trials:
-        context = trial.model.context
-        if context and context.templates and (trial.example.labels > 0).any():
-            scan = trial.example.scan
-            sight = Sight(scan.pixels, scan.panels[0].aspect, settings)
-            least = min(least, LIKENESS_SLACK * likeness_to(context.templates, sight))
-    return replace(settings, min_likeness=round(least, 3))
+def _signs_of_the_present(trials: list[_Trial]) -> list[Signs]:
+    return [
+        signs
+        for trial in trials
+        if trial.findings.evidence
+        for number, signs in enumerate(trial.findings.evidence.signs, 1)
+        if signs and (trial.example.labels == number).any()
+    ]
 
 
-def _fitted_tau(trials: list[_Trial], h: np.ndarray) -> float:
+def _fitted_tau(trials: list[_Trial], model: Model) -> float:
+    """The model's own tau is still 1, so its log-odds are the decisions."""
     decisions = []
     sides = []
     for trial in trials:
-        part = trial.part(1.0, h)
-        labels = part.region_labels(trial.example.labels)
-        for number, log_odds in enumerate(part.field.own_log_odds, 1):
+        field, labels = trial.field(model)
+        for number, log_odds in enumerate(field.own_log_odds, 1):
             decisions.append(log_odds)
             sides.append(sides_of(labels, number))
     return fit_tau(np.concatenate(decisions), np.concatenate(sides))
 
 
-def _fitted_h(trials: list[_Trial], tau: float, no_context: np.ndarray) -> np.ndarray:
-    parts = [trial.part(tau, no_context) for trial in trials]
-    fields = [
-        (part.field, part.region_labels(trial.example.labels))
-        for part, trial in zip(parts, trials, strict=True)
-    ]
+def _fitted_h(trials: list[_Trial], model: Model) -> np.ndarray:
+    fields = [trial.field(model) for trial in trials]
     h = learn_h(fields)
-    return _without_erosion(h, fields) if trials[0].model.features == "learned" else h
+    return _without_erosion(h, fields) if model.features == "learned" else h
 
 
 def _without_erosion(h: np.ndarray, fields: list[tuple[Field, np.ndarray]]) -> np.ndarray:
@@ -208,13 +200,12 @@ def _kept(field: Field, labels: np.ndarray, h: np.ndarray) -> float:
     return min(map(dice, faint.log_odds(h) > 0, truths))
 
 
-def _scores(
-    trials: list[_Trial], tau: float, h: np.ndarray, structures: int
-) -> tuple[tuple[float, ...], ...]:
+def _scores(trials: list[_Trial], model: Model) -> tuple[tuple[float, ...], ...]:
     """By structure, on the pictures that hold it."""
-    scores: list[list[float]] = [[] for _ in range(structures)]
+    scores: list[list[float]] = [[] for _ in model.classes]
     for trial in trials:
-        found = replace(trial.model, tau=tau, h=h).segment(trial.example.scan).labels
+        part = model.conclude(trial.findings)
+        found = Segmentation(trial.example.labels.shape, (part,), model.names).labels
         for number, of_class in enumerate(scores, 1):
             truth = trial.example.labels == number
             if truth.any():
