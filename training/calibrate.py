@@ -24,6 +24,7 @@ from fetometry.segmentation.marginals import Segmentation
 from fetometry.segmentation.scores import dice
 from training.data import Row
 
+COVERAGE = 0.95
 TAIL_DEGREES = 5
 CRF_SCANS = 30
 CRF_FITTING_SCANS = 6
@@ -34,7 +35,7 @@ def intervals(network: Network, rows: list[Row]) -> dict[str, dict[str, float]]:
     """By measure, the line from doubt to the 95% interval's relative half-width."""
     found = defaultdict(list)
     for row in rows:
-        if row.calipers is None or not row.follows_convention:
+        if row.calipers is None or row.is_off_plane:
             continue
         structure = LOCATED_IN[row.view]
         looks = Looks(network, row.grey())
@@ -47,12 +48,34 @@ def intervals(network: Network, rows: list[Row]) -> dict[str, dict[str, float]]:
             continue
         values = measurements_from(structure, placement.calipers, scale=NO_SCALE, aspect=1)
         for name, measured in values.items():
-            found[name].append((placement.doubt, row.references_px[name] / measured.value - 1))
-    return {name: _line(*np.transpose(pairs)) for name, pairs in found.items()}
+            error = row.references_px[name] / measured.value - 1
+            found[name].append((placement.doubt, error, row.follows_convention))
+    return {
+        name: interval_line(*map(np.array, zip(*cases, strict=True)))
+        for name, cases in found.items()
+    }
 
 
-def _line(doubts: np.ndarray, errors: np.ndarray) -> dict[str, float]:
-    """half-width = floor + slope * doubt, from a heavy-tailed fit that allows for its few patients.
+def interval_line(
+    doubts: np.ndarray, errors: np.ndarray, follows_convention: np.ndarray
+) -> dict[str, float]:
+    """Half-width = floor + slope * doubt.
+
+    It is fitted where the expert drew as the product does. A user's experts may not, so it is then
+    widened until it holds 95% of all the errors.
+    """
+    floor, slope = _fitted_line(doubts[follows_convention], errors[follows_convention])
+    needed = np.abs(errors) / (floor + slope * doubts)
+    widening = max(float(np.quantile(needed, COVERAGE)), 1.0)
+    return {
+        "floor": round(widening * floor, 5),
+        "slope": round(widening * slope, 4),
+        "scans": len(errors),
+    }
+
+
+def _fitted_line(doubts: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
+    """The floor and the slope, from a heavy-tailed fit that allows for its few patients.
 
     Doubt carries at least a third of the width, as a few dozen good scans can hide its effect.
     """
@@ -64,13 +87,9 @@ def _line(doubts: np.ndarray, errors: np.ndarray) -> dict[str, float]:
         return -float(stats.t.logpdf(errors, TAIL_DEGREES, scale=widths).sum())
 
     log_size, share = optimize.minimize(cost, [-4, 0.5], bounds=[(-8, 0), (1 / 3, 0.9)]).x
-    factor = stats.t.ppf(0.975, TAIL_DEGREES) * (1 + 1 / np.sqrt(len(errors)))
+    factor = stats.t.ppf((1 + COVERAGE) / 2, TAIL_DEGREES) * (1 + 1 / np.sqrt(len(errors)))
     half_width = float(np.exp(log_size) * factor)
-    return {
-        "floor": round(half_width * (1 - share), 5),
-        "slope": round(float(half_width * share / np.median(doubts)), 4),
-        "scans": len(errors),
-    }
+    return float(half_width * (1 - share)), float(half_width * share / np.median(doubts))
 
 
 def true_mask(row: Row, shape: tuple[int, ...]) -> np.ndarray:

@@ -34,8 +34,9 @@ MIRRORS = np.eye(2), np.diag([-1.0, 1.0])
 class Template:
     """What a model keeps of one training image, which is none of its pixels.
 
-    `points` is (n, 2) on the lattice, with (n, channels) unit `features`. `depths` is each
-    structure's signed distance from its border, on a lattice of half the size.
+    `points` is (n, 2) on the lattice. `features` is (2, n, channels), of unit length: the encoder
+    tells left from right, so the second are the same points' in the mirrored picture. `depths` is
+    each structure's signed distance from its border, on a lattice of half the size.
     """
 
     points: np.ndarray
@@ -52,7 +53,8 @@ class Template:
         luck = np.random.default_rng(0).gumbel(size=len(points))
         chosen = np.argsort((outside / ANCHOR_REACH) ** 2 / 2 - luck)[:ANCHORS]
         halved = np.array([cv2.resize(depth, None, fx=0.5, fy=0.5) for depth in depths])
-        features = _unit_features(sight)[chosen]
+        mirrored = sight.encode(cv2.flip(sight.pixels, 1))[:, ::-1]
+        features = np.array([_unit_features(each)[chosen] for each in (sight.features, mirrored)])
         return cls(
             points[chosen].astype(float),
             features.astype(float).round(4),
@@ -104,8 +106,8 @@ def moved(depth: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 def lay_out(templates: tuple[Template, ...], sight: Sight, decisions: list[np.ndarray]) -> Layout:
     """Mix every template's poses, by how well they match and how the SVM's `decisions` agree."""
     settings = sight.settings
-    features = _unit_features(sight)
-    poses = [pose for each in templates for pose in _poses(each, sight, features)]
+    features = _unit_features(sight.features)
+    poses = [_pose(each, side, sight, features) for each in templates for side in (0, 1)]
     chances = [_chances(pose, settings) for pose in poses]
     scores = np.array([pose.likeness for pose in poses])
     for number, of_pose in enumerate(chances):
@@ -146,8 +148,8 @@ def _weighted_mean(values: np.ndarray, weights: np.ndarray) -> float:
     return float(np.vdot(values, weights) / (weights.sum() + 1e-6))
 
 
-def _unit_features(sight: Sight) -> np.ndarray:
-    encoded = sight.features[..., :-BRIGHTNESS_FEATURES]
+def _unit_features(features: np.ndarray) -> np.ndarray:
+    encoded = features[..., :-BRIGHTNESS_FEATURES]
     return encoded.reshape(-1, encoded.shape[2]) / np.float32(np.sqrt(encoded.shape[2]))
 
 
@@ -159,44 +161,36 @@ def _cell_centres(sight: Sight) -> tuple[np.ndarray, np.ndarray]:
     return x, y
 
 
-def _poses(template: Template, sight: Sight, features: np.ndarray) -> list[_Pose]:
-    """As it is and mirrored: soft matches and an affine fit in turn, ever more narrowly."""
+def _pose(template: Template, side: int, sight: Sight, features: np.ndarray) -> _Pose:
+    """Soft matches and an affine fit in turn, ever more narrowly. `side` 1 is the mirrored one."""
     x, y = _cell_centres(sight)
     points = template.points
-    cosines = template.features.astype(np.float32) @ features.T
+    mirror = MIRRORS[side]
+    cosines = template.features[side].astype(np.float32) @ features.T
     matches = np.exp((cosines - cosines.max(1, keepdims=True)) / sight.settings.match_temperature)
     matches = (matches / matches.sum(1, keepdims=True)).reshape(-1, len(y), len(x))
     middle = np.array([matches.sum((0, 1)) @ x, matches.sum((0, 2)) @ y]) / len(points)
-    matrices = [np.column_stack([each, middle - each @ points.mean(0)]) for each in MIRRORS]
+    matrix = np.column_stack([mirror, middle - mirror @ points.mean(0)])
     for radius in SEARCH_RADII:
-        expected = np.stack([transform(points, matrix) for matrix in matrices], 1)
-        found, confidence = _matched(matches, x, y, expected.astype(np.float32), radius)
-        matrices = [
-            _fitted(points, found[:, side], confidence[:, side] ** CONFIDENCE_POWER, mirror)
-            for side, mirror in enumerate(MIRRORS)
-        ]
-    poses = []
-    for matrix in matrices:
-        judged = cosines, x, y, transform(points, matrix)
-        poses.append(_Pose(template, matrix, _likeness(*judged), _familiarity(*judged)))
-    return poses
+        expected = transform(points, matrix).astype(np.float32)
+        found, confidence = _matched(matches, x, y, expected, radius)
+        matrix = _fitted(points, found, confidence**CONFIDENCE_POWER, mirror)
+    judged = cosines, x, y, transform(points, matrix)
+    return _Pose(template, matrix, _likeness(*judged), _familiarity(*judged))
 
 
 def _matched(
     matches: np.ndarray, x: np.ndarray, y: np.ndarray, expected: np.ndarray, radius: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The mean place of each anchor's matches near where it is expected, and their total.
-
-    `expected` is (anchors, poses, 2).
-    """
+    """The mean place of each anchor's matches near where it is expected, and their total."""
     # The floor keeps the sums clear of subnormal numbers, which are slow.
-    across = np.exp((-(((x - expected[..., :1]) / radius) ** 2) / 2).clip(MIN_EXPONENT))
-    down = np.exp((-(((y - expected[..., 1:]) / radius) ** 2) / 2).clip(MIN_EXPONENT))
-    by_column, by_column_times_y = np.split(np.hstack([down, down * y]) @ matches, 2, axis=1)
+    across = np.exp((-(((x - expected[:, :1]) / radius) ** 2) / 2).clip(MIN_EXPONENT))
+    down = np.exp((-(((y - expected[:, 1:]) / radius) ** 2) / 2).clip(MIN_EXPONENT))
+    by_column, by_column_times_y = (np.stack([down, down * y], 1) @ matches).swapaxes(0, 1)
     weighted = by_column * across
-    total = weighted.sum(2, dtype=float) + 1e-30
-    sums = np.dstack([weighted @ x, (by_column_times_y * across).sum(2)])
-    return sums / total[..., None], total
+    total = weighted.sum(1, dtype=float) + 1e-30
+    sums = np.column_stack([weighted @ x, (by_column_times_y * across).sum(1)])
+    return sums / total[:, None], total
 
 
 def _fitted(

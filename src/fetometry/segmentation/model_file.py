@@ -14,7 +14,7 @@ from fetometry.files import path_of, write_whole
 from fetometry.labels.values import MAX_CLASSES, LabelClass
 from fetometry.networks.encoder import ENCODER_FILE, Encoder, bundled_encoder
 from fetometry.networks.manifests import WEIGHTS, bundled_ids
-from fetometry.segmentation.atlas import ANCHORS, Template
+from fetometry.segmentation.atlas import ANCHORS, MIRRORS, Template
 from fetometry.segmentation.context import Context, Prior
 from fetometry.segmentation.crf import class_pairs
 from fetometry.segmentation.features import WAVELET_FEATURES, Features, Partition
@@ -176,7 +176,7 @@ def _context(
     templates = tuple(
         Template(
             points=_numbers(each["points"], ANCHORS, 2),
-            features=_numbers(each["features"], ANCHORS, encoder.channels),
+            features=_numbers(each["features"], len(MIRRORS), ANCHORS, encoder.channels),
             depths=_numbers(each["depths"], *depths_shape),
         )
         for each in stored["templates"]
