@@ -9,10 +9,11 @@ from PIL import Image
 
 import fetometry
 from benchmarks import tasks
-from fetometry.scans.scan import Panel, Scale
+from fetometry.scans.scan import Panel, Scale, Scan
 from fetometry.segmentation.scores import dice
 from fetometry.segmentation.sizes import sizes_in
 from tests.helpers import cli, csv_rows, save, simulated, two_classes
+from training.data import load_rows
 
 PIXELS, LABELS = two_classes(2)
 
@@ -36,6 +37,13 @@ def test_what_is_absent_is_not_forced(model):
     without_cyst = fetometry.segment(simulated("head", 2).pixels, model=model)
     assert [size.pieces for size in without_cyst.sizes] == [1, 0]
     assert not fetometry.segment(np.zeros((300, 400), np.uint8), model=model).mask.any()
+
+
+def test_a_large_structure_is_not_forced_on_speckle(learned_model):
+    speckle = cv2.resize(np.random.default_rng(0).rayleigh(45, (180, 200)), (800, 540))
+    scan = Scan.from_array(speckle.clip(0, 255).astype(np.uint8))
+    assert not learned_model.segment(scan).mask.any()
+    assert learned_model.segment(scan, insist=True).mask.any()
 
 
 def test_a_stroke_names_its_class(model):
@@ -99,3 +107,31 @@ def test_context_finds_real_small_structures(data):
     ]
     alone, in_context = np.mean(scores, (0, 2))
     assert in_context > max(alone + 0.03, 0.35)
+
+
+def test_a_head_may_face_the_other_way_than_in_training(data):
+    def facing(row, way):
+        grey, labels = row.grey(), tasks.labels_in(row.classes)
+        cavum, ventricle = (np.nonzero(labels == number)[1].mean() for number in (1, 2))
+        step = way if cavum < ventricle else -way
+        return grey[:, ::step].copy(), labels[:, ::step].copy()
+
+    rows = tasks.task_rows("brain", "train")[::10]
+    model = fetometry.train(*zip(*(facing(row, 1) for row in rows[:2]), strict=True))
+    same, other = (
+        np.mean(
+            [
+                tasks.class_scores("brain", fetometry.segment(grey, model=model).labels, truth)
+                for grey, truth in (facing(row, way) for row in rows[2:])
+            ]
+        )
+        for way in (1, -1)
+    )
+    assert other > max(same - 0.06, 0.45)
+
+
+def test_a_real_abdomen_is_seldom_outlined_on_other_organs(data):
+    model = fetometry.train(*next(tasks.draws("abdomen")))
+    strangers = [row for row in load_rows("train") if row.kind == "non-fetal"][::20]
+    outlined = [fetometry.segment(row.grey(), model=model).mask.any() for row in strangers]
+    assert np.mean(outlined) < 0.2

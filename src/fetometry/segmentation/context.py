@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from fetometry.segmentation.atlas import Template, lay_out
+from fetometry.segmentation.border import traced
 from fetometry.segmentation.presence import Signs
 from fetometry.segmentation.priors import (
     REJECTED,
@@ -24,9 +25,10 @@ UNSEEN = -1.2
 
 @dataclass(frozen=True)
 class Prior:
-    """One structure's SVM for close-ups, and its extent."""
+    """One structure's SVMs for close-ups, of itself and of its border, and its extent."""
 
     close_up: Svm
+    border: Svm
     extent: Extent
 
 
@@ -68,10 +70,11 @@ class Context:
                 continue
             place = settings.layout_weight * layout.log_odds[structure]
             guess = sized(whole + place, prior.extent, layout.area_factor, settings) > 0
-            near = _from_close_by(prior.close_up, sight, guess)
+            near, border = _from_close_by(prior, sight, guess)
             seen = whole + settings.close_up_share * (near - whole)
             shaped = self._shaped(structure, seen + place, prior, layout.area_factor, sight)
-            maps.append(shaped)
+            moved = traced(shaped, border, settings)
+            maps.append(only_best_pieces(moved, prior.extent.max_pieces))
             signs.append(Signs.of(prior.extent, seen, shaped > 0, layout))
         return Evidence(np.array(maps), tuple(signs))
 
@@ -93,9 +96,15 @@ def decide(svm: Svm, sight: Sight, features: np.ndarray) -> np.ndarray:
     return sight.on_lattice(svm.decide(features.reshape(-1, size)).reshape(rows, columns))
 
 
-def _from_close_by(svm: Svm, sight: Sight, guess: np.ndarray) -> np.ndarray:
-    """Two training images show two sizes at most, and close-ups give every structure the same."""
+def _from_close_by(prior: Prior, sight: Sight, guess: np.ndarray) -> list[np.ndarray]:
+    """The decisions on the structure, and on its border.
+
+    Two training images show two sizes at most, and close-ups give every structure the same.
+    """
     move = sight.close_up(guess) if guess.any() else np.eye(3)
-    decisions = decide(svm, sight, sight.encode(sight.view(move)))
+    features = sight.encode(sight.view(move))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(decisions, move[:2], sight.lattice_size, flags=flags, borderValue=UNSEEN)
+    return [
+        cv2.warpAffine(decisions, move[:2], sight.lattice_size, flags=flags, borderValue=UNSEEN)
+        for decisions in (decide(svm, sight, features) for svm in (prior.close_up, prior.border))
+    ]

@@ -190,9 +190,8 @@ def _prior(stored: dict[str, Any], size: int) -> Prior:
     pieces = tuple(map(int, stored["extent"]["pieces"]))
     if min(areas) < 1 or min(pieces) < 1:
         raise ValueError("an empty extent")
-    return Prior(
-        _svm(stored["close_up"], size), Extent(areas, pieces, int(stored["extent"]["absences"]))
-    )
+    extent = Extent(areas, pieces, int(stored["extent"]["absences"]))
+    return Prior(_svm(stored["close_up"], size), _svm(stored["border"], size), extent)
 
 
 def _offsets(stored: dict[str, Any]) -> Offsets:

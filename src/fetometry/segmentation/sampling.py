@@ -27,6 +27,18 @@ GAIN_JITTER = 0.15
 WHOLE_BORDER_SHARE = 0.25
 CLOSE_UP_BORDER_SHARE = 0.4
 BORDER_CELLS = 2.0
+# A cell is on the border where the structure covers neither less of it than this, nor leaves less.
+MIN_BORDER_COVER = 0.15
+# What is no border is sampled from inside, from within this many cells outside, and from further off.
+NEAR_BORDER_CELLS = 4
+
+
+@dataclass(frozen=True)
+class CloseUp:
+    """Samples of one structure from close by: of it against the rest, and of its border likewise."""
+
+    inside: Sample
+    border: Sample
 
 
 @dataclass(frozen=True)
@@ -34,7 +46,7 @@ class Lesson:
     """Each list has an entry for each structure. A picture with only strokes gives only `whole`."""
 
     whole: list[Sample]
-    close_ups: list[Sample | None] = field(default_factory=list)
+    close_ups: list[CloseUp | None] = field(default_factory=list)
     extents: list[Extent] = field(default_factory=list)
     template: Template | None = None
 
@@ -75,12 +87,12 @@ def learned_lesson(
     if not example.is_dense:
         return Lesson(whole)
     masks = [_most_of(share) for share in shares[1:]]
-    close_ups: list[Sample | None] = []
+    close_ups: list[CloseUp | None] = []
     for label, mask in enumerate(masks, 1):
         turns = range(number, number + max(CLOSE_UP_VIEWS // count, 1)) if mask.any() else ()
         move = sight.close_up(mask)
         near = [_jittered(rng, sight, shares, move, CLOSE_UP_JITTER, turn) for turn in turns]
-        close_ups.append(_sampled(rng, near, label, quota, CLOSE_UP_BORDER_SHARE) if near else None)
+        close_ups.append(_close_up(rng, near, label, quota) if near else None)
     template = Template.of(sight, masks) if np.any(masks) else None
     return Lesson(whole, close_ups, list(map(Extent.of, masks)), template)
 
@@ -97,6 +109,20 @@ class _View:
         """On the encoder's cells, going on past the picture's edge by that border mode."""
         moved = cv2.warpAffine(share, self.move[:2], share.shape[::-1], borderMode=beyond)
         return cv2.resize(moved, self.features.shape[1::-1], interpolation=cv2.INTER_AREA)
+
+    def sample(
+        self,
+        rng: np.random.Generator,
+        where: np.ndarray,
+        count: int,
+        *,
+        side: int,
+        chances: np.ndarray | None = None,
+    ) -> Sample:
+        """Of `count` cells in the mask `where`, which `chances` weigh; of none if it is empty."""
+        cells = np.flatnonzero(where)
+        chosen = rng.choice(cells, count, p=chances) if len(cells) else cells
+        return Sample(self.features.reshape(where.size, -1)[chosen], np.full(len(chosen), side))
 
 
 def _most_of(share: np.ndarray) -> np.ndarray:
@@ -124,25 +150,41 @@ def _jittered(
     return _View(sight.encode(pixels), shares, change @ move)
 
 
+def _close_up(rng: np.random.Generator, views: list[_View], label: int, quota: int) -> CloseUp:
+    inside = _sampled(rng, views, label, quota, CLOSE_UP_BORDER_SHARE)
+    return CloseUp(inside, _border_sampled(rng, views, label, quota))
+
+
+def _border_sampled(rng: np.random.Generator, views: list[_View], label: int, quota: int) -> Sample:
+    """Half from the border. Where the structure leaves the picture, it has none."""
+    sixth = max(quota // len(views) // 6, 1)
+    samples = []
+    for view in views:
+        cover = view.cover(view.shares[label], beyond=cv2.BORDER_REPLICATE)
+        depth = signed_distance(_most_of(cover))
+        is_border = (cover > MIN_BORDER_COVER) & (cover < 1 - MIN_BORDER_COVER)
+        is_far = depth < -NEAR_BORDER_CELLS
+        samples.append(view.sample(rng, is_border, 3 * sixth, side=1))
+        for where in (depth > 1, (depth < -1) & ~is_far, is_far):
+            samples.append(view.sample(rng, where, sixth, side=-1))
+    return Sample.joined(samples)
+
+
 def _sampled(
     rng: np.random.Generator, views: list[_View], label: int, quota: int, border_share: float
 ) -> Sample:
     """Half from each side, so that a small structure is not lost."""
     each = max(quota // len(views) // 2, 1)
-    features = []
-    sides = []
+    samples = []
     for view in views:
         others = np.sum([share for number, share in enumerate(view.shares) if number != label], 0)
         own = view.cover(view.shares[label], beyond=cv2.BORDER_CONSTANT)
         rest = view.cover(others, beyond=cv2.BORDER_REPLICATE)
         inside = _most_of(own / np.maximum(own + rest, 1e-6))
-        nearness = np.exp(-np.abs(signed_distance(inside)) / BORDER_CELLS).ravel().astype(float)
+        nearness = np.exp(-np.abs(signed_distance(inside)) / BORDER_CELLS).astype(float)
         for side, where in ((1, inside), (-1, ~inside & (rest > 0))):
-            cells = np.flatnonzero(where)
-            if len(cells):
-                chances = border_share * nearness[cells] / nearness[cells].sum()
-                chosen = rng.choice(cells, each, p=chances + (1 - border_share) / len(cells))
-                features.append(view.features.reshape(inside.size, -1)[chosen])
-                sides += [side] * each
-    size = views[0].features.shape[2]
-    return Sample(np.reshape(features, (-1, size)), np.array(sides, int))
+            if where.any():
+                by_nearness = nearness[where] / nearness[where].sum()
+                chances = border_share * by_nearness + (1 - border_share) / where.sum()
+                samples.append(view.sample(rng, where, each, side=side, chances=chances))
+    return Sample.joined(samples)

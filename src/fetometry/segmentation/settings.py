@@ -45,7 +45,7 @@ class Settings:
     pose_temperature: float = _setting(0.05, 0.01, 10)
     agreement_weight: float = _setting(0.2, 0, 10)
     layout_softness: float = _setting(2.5, 0.1, 50)
-    layout_weight: float = _setting(0.14, 0, 10)
+    layout_weight: float = _setting(0.2, 0, 10)
 
     # Priors. At `blur_area`, the encoder's cells leave a structure's area unsure by a factor of e.
     blur_area: float = _setting(70.0, 0, 10_000)
@@ -55,13 +55,18 @@ class Settings:
     shape_stiffness: float = _setting(1.0, 0, 100)
     min_inside_log_odds: float = _setting(2.5, 0, 16)
 
+    # The chain round an outline. Its reach is in the piece's radii.
+    border_reach: float = _setting(0.5, 0.01, 1)
+    border_weight: float = _setting(5.0, 0, 100)
+    border_stiffness: float = _setting(60.0, 0, 1000)
+
     # A structure is absent below `min_peak`, or where the anatomy is unlike the training images'.
     # For one over `small_area`, a clearer border makes up for less familiar anatomy.
     min_peak: float = _setting(-0.55, -10, 10)
     min_likeness: float = _setting(0.3, -1, 1)
     small_area: float = _setting(600.0, 0, 100_000)
     familiarity_weight: float = _setting(4.6, 0, 100)
-    min_support: float = _setting(3.7, -100, 100)
+    min_support: float = _setting(3.8, -100, 100)
 
     def __post_init__(self) -> None:
         for setting in fields(self)[1:]:

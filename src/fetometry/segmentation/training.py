@@ -142,10 +142,11 @@ def _taught(blank: Model, lessons: list[Lesson]) -> Model | None:
 
 
 def _prior(lessons: list[Lesson], structure: int, blank: Model) -> Prior | None:
-    samples = [sample for each in lessons if (sample := each.close_ups[structure])]
-    svm = _fit_svm(samples, blank)
+    close_ups = [close_up for each in lessons if (close_up := each.close_ups[structure])]
+    inside = _fit_svm([each.inside for each in close_ups], blank)
+    border = _fit_svm([each.border for each in close_ups], blank)
     extent = Extent.joined([each.extents[structure] for each in lessons])
-    return None if svm is None else Prior(svm, extent)
+    return Prior(inside, border, extent) if inside and border else None
 
 
 def _fit_svm(samples: list[Sample], blank: Model) -> Svm | None:
