@@ -56,3 +56,15 @@ def test_a_few_steps_give_weights_that_the_product_loads(tmp_path, monkeypatch):
     chances = recognise(Looks(network, simulated("head").pixels)).chances
     assert sum(chances.values()) == pytest.approx(1)
     assert encoder.exists()
+
+
+def test_intervals_widen_until_they_hold_experts_who_draw_otherwise():
+    from training.calibrate import interval_line
+
+    rng = np.random.default_rng(0)
+    doubts = rng.uniform(0.01, 0.03, 400)
+    is_ours = np.arange(400) < 250
+    errors = rng.normal(np.where(is_ours, 0, -0.025), doubts / 2)
+    line = interval_line(doubts, errors, is_ours)
+    held = np.abs(errors) <= line["floor"] + line["slope"] * doubts
+    assert held.mean() == pytest.approx(0.95, abs=0.005)
