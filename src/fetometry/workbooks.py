@@ -1,7 +1,6 @@
 """The sheets of an Excel workbook, as lines of text."""
 
 import io
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -33,7 +32,10 @@ def is_workbook(content: bytes) -> bool:
 
 def sheets_of(path: Path, content: bytes, max_bytes: int) -> Iterator[Sheet]:
     """The visible sheets, with the values that their formulas last had."""
-    import openpyxl  # It takes 0.2 s to import.
+    # These take 0.2 s to import.
+    import zipfile
+
+    import openpyxl
 
     with _explained(path):
         unpacked_bytes = sum(

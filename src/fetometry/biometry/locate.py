@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import hypot
-from statistics import fmean
 
 import numpy as np
 
@@ -44,7 +43,7 @@ def locate_section(looks: Looks, name: str) -> Placement:
     four = looks.whole.both() + looks.close_up(name).both()
     fits = [usable(look.outline(name)) for look in four]
     ellipse = Ellipse.mean([fit.ellipse for fit in fits])
-    return Placement(ellipse, _doubt(fits), fmean(fit.misfit for fit in fits))
+    return Placement(ellipse, _doubt(fits), float(np.mean([fit.misfit for fit in fits])))
 
 
 def usable(fit: OutlineFit | None) -> OutlineFit:
@@ -56,7 +55,7 @@ def usable(fit: OutlineFit | None) -> OutlineFit:
 
 
 def _doubt(fits: list[OutlineFit]) -> float:
-    own = fmean(hypot(fit.softness, fit.misfit) for fit in fits)
+    own = np.mean([hypot(fit.softness, fit.misfit) for fit in fits])
     return hypot(own, _disagreement([fit.ellipse for fit in fits]))
 
 

@@ -1,5 +1,6 @@
 """The entry point: the commands, and errors as one sentence with an exit status."""
 
+import gc
 import logging
 import os
 import signal
@@ -15,6 +16,9 @@ from fetometry.cli.mask_commands import demo, evaluate, segment, sheet, train
 from fetometry.cli.progress import MessageHandler
 from fetometry.errors import FetometryError, UsageError
 from fetometry.reasons import Reason
+
+# At Python's default of 700 new objects, the collector walks every import over and over.
+COLLECT_EVERY_OBJECTS = 50_000
 
 logger = logging.getLogger("fetometry")
 
@@ -38,6 +42,7 @@ def commands() -> None:
 def main() -> None:
     # Every core gets a worker, so NumPy's own threads would only compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(COLLECT_EVERY_OBJECTS)
     warnings.simplefilter("ignore")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logger.addHandler(MessageHandler())
@@ -50,6 +55,9 @@ def main() -> None:
         logger.debug("The traceback:", exc_info=error)
         logger.error("%s", _explanation(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    finally:
+        # Collecting the libraries' objects as Python exits takes a tenth of a one-scan run.
+        gc.freeze()
 
 
 def _explanation(error: Exception) -> str:

@@ -13,6 +13,8 @@ from fetometry.networks.network import Look
 # The network's class for what is no ultrasound at all.
 NO_ULTRASOUND = "none"
 OUTLINED_VIEWS = View.HEAD, View.ABDOMEN, View.FEMUR, View.SAGITTAL
+# One look that is sure of these is enough: on validation scans, no further look overturned it.
+NOTHING_TO_MEASURE = NO_ULTRASOUND, View.OTHER, View.SAGITTAL
 MIN_SIDE_PX = 48
 MIN_GREY_SPREAD = 1.0
 # A page of print is this bright on average, and no training scan comes near it.
@@ -47,7 +49,7 @@ def recognise(looks: Looks) -> Recognition:
         return Recognition(dict.fromkeys(classes, 0.0) | {NO_ULTRASOUND: 1.0})
     sure = limits.sure_chance
     found = _from_looks(classes, [looks.whole.plain])
-    if found.chances[NO_ULTRASOUND] > sure:
+    if any(found.chances[name] > sure for name in NOTHING_TO_MEASURE):
         return found
     if found.chances[View.HEAD] < sure or found.off_plane_chance > 1 - sure:
         found = _from_looks(classes, looks.whole.both())
