@@ -10,6 +10,7 @@ from typing import BinaryIO
 from fetometry.errors import UsageError
 
 PathLike = str | os.PathLike[str]
+_DRAFT_SUFFIX = ".part"
 
 
 def path_of(given: object) -> Path:
@@ -31,7 +32,7 @@ def file_state(path: str | bytes) -> str:
 def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
     """Open a file that takes `path`'s place once whole. `durable` also outlasts a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(8)}.part")
+    draft = path.with_name(f".{secrets.token_hex(8)}{_DRAFT_SUFFIX}")
     try:
         with draft.open("xb") as file:
             yield file
@@ -41,6 +42,12 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that a killed run left. No other run may be writing there."""
+    for draft in folder.glob(f".*{_DRAFT_SUFFIX}"):
+        draft.unlink()
 
 
 def write_whole(path: Path, content: bytes, *, durable: bool = False) -> None:

@@ -45,9 +45,7 @@ def test_killed_at_random_points_and_run_again(tmp_path):
 
     def contents(folder):
         files = [*(tmp_path / folder).glob("results.*"), *(tmp_path / folder).glob("[ov]*/**/*.*")]
-        # A death in the middle of a write leaves a hidden draft, which nothing reads.
-        whole = [path for path in files if path.suffix != ".part"]
-        return {path.relative_to(tmp_path / folder): path.read_bytes() for path in whole}
+        return {path.relative_to(tmp_path / folder): path.read_bytes() for path in files}
 
     steps = int(run("whole", 0))
     assert len(csv_rows(tmp_path / "whole/results.csv")) == 8

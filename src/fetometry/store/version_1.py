@@ -12,7 +12,7 @@ from typing import Any
 
 from fetometry.biometry.record import Record
 from fetometry.errors import FetometryError
-from fetometry.files import replacing
+from fetometry.files import remove_drafts, replacing
 from fetometry.reasons import Reason
 from fetometry.store import layout
 from fetometry.store.database import Database
@@ -67,6 +67,7 @@ def migrate_files(database: Database, folder: Path) -> None:
     has_records = not Images(database).is_empty()
     if not (has_records or (folder / layout.RUN_FILE).exists()):
         return
+    remove_drafts(folder / layout.VERSION_1_COPIES)
     tables = layout.RESULTS_JSONL, layout.RESULTS_CSV, layout.EXAMS_CSV
     for name in (*tables, DECISIONS_FILE, OWNERS_FILE, layout.RUN_FILE):
         if (folder / name).exists():
