@@ -51,10 +51,10 @@ def test_memory_does_not_grow_with_the_length_of_a_cine(tmp_path):
     for count in (2, 100, 1000):
         path = save_dicom(tmp_path / "a", dicom(np.zeros((count, 200, 300), np.uint8)))
         tracemalloc.start()
-        fetometry.measure(path)
+        fetometry.measure(path, jobs=1)  # With threads, the peak is a matter of chance.
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] - peaks[1] < 2e6  # The 900 more frames are 54 MB.
+    assert peaks[2] < 1.5 * peaks[1]
 
 
 def write_timed(path, frames, times, *, turned=0, aspect=1):

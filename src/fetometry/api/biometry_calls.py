@@ -66,7 +66,8 @@ def measure(
     """
     is_one_file = is_path(source) and not holds_several(path_of(source))
     if (is_one_file or is_in_memory(source)) and output is None and scale_table is None:
-        found = _measure_one(source, mm_per_px, measurer_for(view, model))  # type: ignore[arg-type]
+        measurer = replace(measurer_for(view, model), threads=Workers(jobs).threads_for(1))
+        found = _measure_one(source, mm_per_px, measurer)  # type: ignore[arg-type]
         return list(map(site_in(site, model).apply, found))
     records = measure_each(
         source,  # type: ignore[arg-type]
@@ -85,7 +86,6 @@ def measure(
 
 def _measure_one(source: Source, mm_per_px: float | None, measurer: Measurer) -> list[Record]:
     scale = Scale.of_option(mm_per_px)
-    measurer = replace(measurer, threads=Workers().threads_for(1))
     records = measurer.measure(scan.given(scale) for scan in read_frames(source))
     file = str(source) if is_path(source) else None
     return [replace(record, file=file) for record in records]
