@@ -31,20 +31,27 @@ def wall_of(depth):
 def test_an_outline_moves_onto_the_wall(across, down, radius):
     depth = 26 - distance_from(72, 48)
     guess = distance_from(72 + across, 48 + down) < radius
-    assert dice(traced(evidence_for(guess), wall_of(depth), Settings()) > 0, depth > 0) > 0.97
+    assert dice(traced(evidence_for(guess), wall_of(depth), 1, Settings()) > 0, depth > 0) > 0.97
 
 
 def test_holes_and_pieces_are_kept():
     from_middle = distance_from(50, 48)
     depth = np.maximum(8 - abs(from_middle - 25), 10 - distance_from(120, 48))
-    found = traced(evidence_for(depth > 1), wall_of(depth), Settings()) > 0
+    speck = (X == 5) & (Y == 5)
+    found = traced(evidence_for((depth > 1) | speck), wall_of(depth), 1, Settings()) > 0
     assert dice(found, depth > 0) > 0.95
-    assert (found[48, 50], cv2.connectedComponents(found.view(np.uint8))[0] - 1) == (False, 2)
+    assert (found[48, 50], cv2.connectedComponents(found.view(np.uint8))[0] - 1) == (False, 3)
+
+
+def test_a_strip_too_thin_to_show_two_walls_keeps_its_thickness():
+    strip = (abs(Y - 40) < 4) & (abs(X - 70) < 50)
+    found = traced(evidence_for(strip), wall_of(Y - 40), 4, Settings()) > 0
+    assert np.array_equal(found, strip)
 
 
 @pytest.mark.parametrize("mask", [X < 0, X >= 0, distance_from(9, 9) < 1, (Y == 40) & (X > 20)])
 def test_with_no_wall_in_sight_an_outline_stays(mask):
-    found = traced(evidence_for(mask), np.full(mask.shape, -1.0), Settings()) > 0
+    found = traced(evidence_for(mask), np.full(mask.shape, -1.0), 1, Settings()) > 0
     assert dice(found, mask) > 0.9
 
 

@@ -10,6 +10,7 @@ from PIL import Image
 import fetometry
 from benchmarks import tasks
 from fetometry.scans.scan import Panel, Scale, Scan
+from fetometry.segmentation.priors import Extent
 from fetometry.segmentation.scores import dice
 from fetometry.segmentation.sizes import sizes_in
 from tests.helpers import cli, csv_rows, save, simulated, two_classes
@@ -44,6 +45,12 @@ def test_a_large_structure_is_not_forced_on_speckle(learned_model):
     scan = Scan.from_array(speckle.clip(0, 255).astype(np.uint8))
     assert not learned_model.segment(scan).mask.any()
     assert learned_model.segment(scan, insist=True).mask.any()
+
+
+def test_a_thin_wall_may_be_found_in_parts_and_a_disc_may_not():
+    from_middle = np.hypot(*(np.indices((96, 144)) - 48))
+    assert Extent.of(from_middle < 30).max_pieces == 1
+    assert Extent.of(abs(from_middle - 30) < 2).max_pieces > 2
 
 
 def test_a_stroke_names_its_class(model):

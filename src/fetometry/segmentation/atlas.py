@@ -156,7 +156,7 @@ def _unit_features(features: np.ndarray) -> np.ndarray:
 def _cell_centres(sight: Sight) -> tuple[np.ndarray, np.ndarray]:
     """The x of each column of the encoder's cells, and the y of each row."""
     rows, columns, _ = sight.features.shape
-    step = sight.lattice_size[0] / columns
+    step = sight.cell
     x, y = ((np.arange(count, dtype=np.float32) + 0.5) * step - 0.5 for count in (columns, rows))
     return x, y
 

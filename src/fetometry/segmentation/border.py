@@ -8,6 +8,7 @@ Lengths are in the piece's own radius, which for a strip is its thickness.
 import cv2
 import numpy as np
 
+from fetometry.segmentation.priors import perimeter_of
 from fetometry.segmentation.settings import Settings
 
 OFFSETS = 25
@@ -22,20 +23,27 @@ _SUBPIXEL_BITS = 4
 MIN_EVIDENCE = 0.3
 
 
-def traced(evidence: np.ndarray, border: np.ndarray, settings: Settings) -> np.ndarray:
-    """The `evidence`, with its zero moved toward where the decisions in `border` are high."""
+def traced(evidence: np.ndarray, border: np.ndarray, blur: float, settings: Settings) -> np.ndarray:
+    """The `evidence`, with its zero moved toward where the decisions in `border` are high.
+
+    Each of those stands for `blur` lattice cells along a side.
+    """
     inside = (evidence > 0).view(np.uint8)
     contours = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
     outlines = [each[:, 0].astype(float) for each in contours if len(each) >= MIN_POINTS]
     if not outlines:
         return evidence
-    perimeter = sum(cv2.arcLength(each, closed=True) for each in contours)
-    radius = 2 * int(inside.sum()) / perimeter
+    radius = 2 * int(inside.sum()) / perimeter_of(inside)
+    # The two sides of a thin piece look like one border, and would both move to its middle.
+    if radius < settings.min_traced_radius * blur:
+        return evidence
     maps = np.dstack([evidence, border]).astype(np.float32)
     moved = [_moved(outline, radius, maps, settings) for outline in outlines]
     side = 2 * _cover(moved, evidence.shape) - 1
     agreeing = np.maximum(np.sign(side) * evidence, 0)
-    return side * (agreeing + np.float32(MIN_EVIDENCE))
+    specks = [each for each in contours if len(each) < MIN_POINTS]
+    is_speck = cv2.drawContours(np.zeros_like(inside), specks, -1, 1, cv2.FILLED)
+    return np.where(is_speck, evidence, side * (agreeing + np.float32(MIN_EVIDENCE)))
 
 
 def _moved(outline: np.ndarray, radius: float, maps: np.ndarray, settings: Settings) -> np.ndarray:

@@ -70,10 +70,11 @@ class Context:
                 continue
             place = settings.layout_weight * layout.log_odds[structure]
             guess = sized(whole + place, prior.extent, layout.area_factor, settings) > 0
-            near, border = _from_close_by(prior, sight, guess)
+            move = sight.close_up(guess) if guess.any() else np.eye(3)
+            near, border = _from_close_by(prior, sight, move)
             seen = whole + settings.close_up_share * (near - whole)
             shaped = self._shaped(structure, seen + place, prior, layout.area_factor, sight)
-            moved = traced(shaped, border, settings)
+            moved = traced(shaped, border, sight.cell / move[0, 0], settings)
             maps.append(only_best_pieces(moved, prior.extent.max_pieces))
             signs.append(Signs.of(prior.extent, seen, shaped > 0, layout))
         return Evidence(np.array(maps), tuple(signs))
@@ -96,12 +97,11 @@ def decide(svm: Svm, sight: Sight, features: np.ndarray) -> np.ndarray:
     return sight.on_lattice(svm.decide(features.reshape(-1, size)).reshape(rows, columns))
 
 
-def _from_close_by(prior: Prior, sight: Sight, guess: np.ndarray) -> list[np.ndarray]:
+def _from_close_by(prior: Prior, sight: Sight, move: np.ndarray) -> list[np.ndarray]:
     """The decisions on the structure, and on its border.
 
     Two training images show two sizes at most, and close-ups give every structure the same.
     """
-    move = sight.close_up(guess) if guess.any() else np.eye(3)
     features = sight.encode(sight.view(move))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return [

@@ -12,6 +12,8 @@ from fetometry.segmentation.svm import recentred
 
 # A piece under this share of the largest is a slip of the brush.
 MIN_PIECE_SHARE = 0.05
+# The square of its perimeter over its area is 13 for a disc, and this for a strip of 13 to 1.
+PIECE_SLENDERNESS = 60
 # Two masks say little of how the area varies, so this spread of its log counts as two more.
 USUAL_AREA_SPREAD = 0.4
 THRESHOLD_ROUNDS = 7
@@ -51,7 +53,15 @@ class Extent:
 
 def _pieces_in(mask: np.ndarray) -> int:
     areas = cv2.connectedComponentsWithStats(mask.view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
-    return int((areas >= MIN_PIECE_SHARE * areas.max()).sum())
+    pieces = int((areas >= MIN_PIECE_SHARE * areas.max()).sum())
+    # A long thin piece, such as a wall, is seen in parts, so it counts as several.
+    return max(pieces, int(perimeter_of(mask) ** 2 / areas.sum() / PIECE_SLENDERNESS))
+
+
+def perimeter_of(mask: np.ndarray) -> float:
+    """Of every piece and hole."""
+    contours = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return sum(cv2.arcLength(each, closed=True) for each in contours)
 
 
 def best_pieces(evidence: np.ndarray, count: int) -> np.ndarray:

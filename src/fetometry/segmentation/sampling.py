@@ -27,7 +27,7 @@ GAIN_JITTER = 0.15
 WHOLE_BORDER_SHARE = 0.25
 CLOSE_UP_BORDER_SHARE = 0.4
 BORDER_CELLS = 2.0
-# A cell is on the border where the structure covers neither less of it than this, nor leaves less.
+# A cell is on the border if it is further than this share from both empty and full.
 MIN_BORDER_COVER = 0.15
 # What is no border is sampled from inside, from within this many cells outside, and from further off.
 NEAR_BORDER_CELLS = 4
@@ -162,7 +162,7 @@ def _border_sampled(rng: np.random.Generator, views: list[_View], label: int, qu
     for view in views:
         cover = view.cover(view.shares[label], beyond=cv2.BORDER_REPLICATE)
         depth = signed_distance(_most_of(cover))
-        is_border = (cover > MIN_BORDER_COVER) & (cover < 1 - MIN_BORDER_COVER)
+        is_border = (cover > MIN_BORDER_COVER * cover.max()) & (cover < 1 - MIN_BORDER_COVER)
         is_far = depth < -NEAR_BORDER_CELLS
         samples.append(view.sample(rng, is_border, 3 * sixth, side=1))
         for where in (depth > 1, (depth < -1) & ~is_far, is_far):

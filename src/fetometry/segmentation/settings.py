@@ -55,7 +55,9 @@ class Settings:
     shape_stiffness: float = _setting(1.0, 0, 100)
     min_inside_log_odds: float = _setting(2.5, 0, 16)
 
-    # The chain round an outline. Its reach is in the piece's radii.
+    # The chain round an outline. Its reach is in the piece's radii, and the least radius that it
+    # runs on in the close-up's cells.
+    min_traced_radius: float = _setting(2.2, 0, 100)
     border_reach: float = _setting(0.5, 0.01, 1)
     border_weight: float = _setting(5.0, 0, 100)
     border_stiffness: float = _setting(60.0, 0, 1000)

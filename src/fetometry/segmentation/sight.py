@@ -32,6 +32,8 @@ class Sight:
         self._encoder = bundled_encoder(settings.encoder)
         width, height = self._encoder.input_size
         self.lattice_size = width // LATTICE_STRIDE, height // LATTICE_STRIDE
+        # The side of one of the encoder's cells, in the lattice's.
+        self.cell = self._encoder.stride / LATTICE_STRIDE
         self.centre = (np.array(self.lattice_size) - 1) / 2
         detailed_size = _DETAIL * width, _DETAIL * height
         self._detailed = place(grey, content_box(grey), detailed_size, aspect=aspect)
