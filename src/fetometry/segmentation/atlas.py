@@ -156,8 +156,8 @@ def _unit_features(features: np.ndarray) -> np.ndarray:
 def _cell_centres(sight: Sight) -> tuple[np.ndarray, np.ndarray]:
     """The x of each column of the encoder's cells, and the y of each row."""
     rows, columns, _ = sight.features.shape
-    step = sight.cell
-    x, y = ((np.arange(count, dtype=np.float32) + 0.5) * step - 0.5 for count in (columns, rows))
+    middle = (sight.cell - 1) / 2
+    x, y = (np.arange(count, dtype=np.float32) * sight.cell + middle for count in (columns, rows))
     return x, y
 
 

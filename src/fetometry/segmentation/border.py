@@ -12,11 +12,13 @@ from fetometry.segmentation.priors import perimeter_of
 from fetometry.segmentation.settings import Settings
 
 OFFSETS = 25
+# That is 48 round a disc.
 POINTS_PER_RADIUS = 7.6
 # A shorter outline, in lattice cells, has no shape to speak of, and stays as it is.
 MIN_POINTS = 8
 # The chain is a ring, so its messages first run through this many points to forget their start.
 RUN_IN_POINTS = 16
+# The moved outlines are filled on a lattice this many times as fine.
 SUBCELLS = 4
 _SUBPIXEL_BITS = 4
 # A cell that changes sides gets this much evidence, so that it stays there and looks unsure.
