@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fetometry.geometry import transform
+from fetometry.raster import polygon_mask
 
 # Calipers as they are stored and printed.
 Points = tuple[tuple[float, float], ...]
@@ -19,7 +20,6 @@ Points = tuple[tuple[float, float], ...]
 BAR_HALF_WIDTH = 0.05
 MIN_FITTING_POINTS = 8
 MAX_ELONGATION = 50
-_SUBPIXEL_BITS = 4
 
 
 def as_points(pairs: Iterable[Iterable[float]]) -> Points:
@@ -192,7 +192,4 @@ def _filled(corners: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     # OpenCV paints every pixel that the edge touches, which would add half a pixel all round.
     outward = corners - corners.mean(0)
     corners = corners - 0.45 * outward / np.maximum(np.hypot(*outward.T), 1)[:, None]
-    fixed_point = np.round(corners * 2**_SUBPIXEL_BITS).astype(np.int32)
-    mask = np.zeros(shape[:2], np.uint8)
-    cv2.fillPoly(mask, [fixed_point], 1, shift=_SUBPIXEL_BITS)
-    return mask.view(bool)
+    return polygon_mask([corners], shape)

@@ -12,6 +12,7 @@ from PIL import Image
 from fetometry.anatomy.calipers import calipers_through
 from fetometry.biometry.record import Record
 from fetometry.labels.values import UNLABELLED
+from fetometry.raster import draw_line
 from fetometry.scans.blanking import blank_outside_field
 from fetometry.scans.scan import Scan
 
@@ -38,7 +39,6 @@ _PALETTE = np.vstack(
 )
 _GREY_INDEX = np.linspace(0, GREYS - 1, 256).round().astype(np.uint8)
 _INK_INDEX = (GREYS + np.arange(256) // 16).astype(np.uint8)
-_SUBPIXEL_BITS = 4
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -109,9 +109,8 @@ def _draw_calipers(ink: np.ndarray, record: Record, weight: int) -> None:
     for name, measurement in record.measurements.items():
         calipers = calipers_through(measurement.points)
         line = calipers.outline(90)
-        fixed_point = np.round(line * 2**_SUBPIXEL_BITS).astype(np.int32)
         is_closed = calipers.IS_CLOSED
-        cv2.polylines(ink, [fixed_point], is_closed, 255, weight, cv2.LINE_AA, _SUBPIXEL_BITS)
+        draw_line(ink, line, 255, weight, is_closed=is_closed)
         for x, y in measurement.points:
             cv2.drawMarker(ink, (round(x), round(y)), 255, cv2.MARKER_CROSS, 8 * weight, weight)
         x, y = line[len(line) // (8 if is_closed else 3)].astype(int).tolist()

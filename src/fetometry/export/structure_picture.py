@@ -10,6 +10,7 @@ from fetometry.anatomy.calipers import Calipers, calipers_through
 from fetometry.biometry.record import Record
 from fetometry.export.overlay import INK
 from fetometry.geometry import resizing
+from fetometry.raster import draw_line
 from fetometry.scans.blanking import blank_outside_field, blank_outside_structures
 from fetometry.scans.scan import Scan
 
@@ -20,7 +21,6 @@ CROP_MARGIN = 0.09
 LABEL_SIZE = 0.8
 JPEG_QUALITY = 85
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
-_SUBPIXEL_BITS = 4
 
 
 def structure_picture(scan: Scan, record: Record, *, whole_field: bool = False) -> np.ndarray:
@@ -59,10 +59,10 @@ def structure_picture(scan: Scan, record: Record, *, whole_field: bool = False) 
 
 def _draw(picture: np.ndarray, calipers: Calipers) -> None:
     """A dark edge keeps the ink apart from bone when the page is printed in grey."""
-    fixed_point = np.round(calipers.outline(90) * 2**_SUBPIXEL_BITS).astype(np.int32)
+    line = calipers.outline(90)
     for colour, weight in (((0, 0, 0), 3), (INK, 1)):
         closed = calipers.IS_CLOSED
-        cv2.polylines(picture, [fixed_point], closed, colour, weight, cv2.LINE_AA, _SUBPIXEL_BITS)
+        draw_line(picture, line, colour, weight, is_closed=closed)
         for x, y in calipers.points.round().astype(int).tolist():
             cv2.drawMarker(picture, (x, y), colour, cv2.MARKER_CROSS, 16, weight + 1)
 

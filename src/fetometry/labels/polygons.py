@@ -11,16 +11,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from PIL import Image
 
 from fetometry.errors import FetometryError
 from fetometry.labels.drawing import NOTHING, Drawing, Form, Mark, refuse_too_many, understood
+from fetometry.raster import polygon_mask
 from fetometry.scans.scan import refuse_oversize
 
 _FORMAT = "LabelMe or COCO JSON"
-_SUBPIXEL_BITS = 4
 _MAX_COORDINATE = 1e5
 _BACKGROUND_NAMES = "_background_", "__background__", "__ignore__"
 
@@ -161,11 +160,7 @@ def _shape(height: Any, width: Any) -> tuple[int, int]:
 
 def _polygon(points: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     within = np.asarray_chkfinite(points).clip(-_MAX_COORDINATE, _MAX_COORDINATE)
-    corners = (within * 2**_SUBPIXEL_BITS).round().astype(np.int32)
-    mask = np.zeros(shape, np.uint8)
-    if len(corners):
-        cv2.fillPoly(mask, [corners], 1, shift=_SUBPIXEL_BITS)
-    return mask.view(bool)
+    return polygon_mask([within] if len(within) else [], shape)
 
 
 def _stacked(

@@ -8,6 +8,7 @@ Lengths are in the piece's own radius, which for a strip is its thickness.
 import cv2
 import numpy as np
 
+from fetometry.raster import polygon_mask
 from fetometry.segmentation.priors import perimeter_of
 from fetometry.segmentation.settings import Settings
 
@@ -20,7 +21,6 @@ MIN_POINTS = 8
 RUN_IN_POINTS = 16
 # The moved outlines are filled on a lattice this many times as fine.
 SUBCELLS = 4
-_SUBPIXEL_BITS = 4
 # A cell that changes sides gets this much evidence, so that it stays there and looks unsure.
 MIN_EVIDENCE = 0.3
 
@@ -92,9 +92,7 @@ def _messages(own: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 
 def _cover(outlines: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
     """How much of each cell lies inside. An outline within another is a hole."""
-    fine = np.zeros(np.multiply(shape, SUBCELLS), np.uint8)
-    corners = [((each + 0.5) * SUBCELLS - 0.5) * 2**_SUBPIXEL_BITS for each in outlines]
-    cv2.fillPoly(
-        fine, [each.round().astype(np.int32) for each in corners], 255, shift=_SUBPIXEL_BITS
-    )
-    return cv2.resize(fine, shape[::-1], interpolation=cv2.INTER_AREA) / np.float32(255)
+    corners = [(each + 0.5) * SUBCELLS - 0.5 for each in outlines]
+    fine = polygon_mask(corners, tuple(SUBCELLS * side for side in shape))
+    shrunk = cv2.resize(fine * np.uint8(255), shape[::-1], interpolation=cv2.INTER_AREA)
+    return shrunk / np.float32(255)
