@@ -3,22 +3,18 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from fetometry.biometry.locate import LOCATORS
 from fetometry.biometry.measurements import Measurement, measurements_from
 from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record
 from fetometry.export.overlay import as_png, overlay
 from fetometry.export.pictures import save_png
-from fetometry.export.sheet import SHEET_PARTITIONS, draw_sheet
+from fetometry.export.sheet import draw_sheet
 from fetometry.files import write_whole
-from fetometry.labels.values import LabelClass
+from fetometry.pipeline.labelled import Labelled, TrainingSet
 from fetometry.scans.scan import Scale, Scan
 from fetometry.scans.simulate import simulate
-from fetometry.segmentation.examples import Example
 from fetometry.segmentation.scores import dice
-from fetometry.segmentation.training import fit_model
 
 CLINIC = "clinic"
 
@@ -43,23 +39,10 @@ def run_demo(folder: Path) -> DemoResult:
 
 def _train_and_segment(folder: Path) -> dict[str, tuple[float, float]]:
     *taught, unseen = (simulate(seed=seed) for seed in range(3))
-    examples = []
     for number, simulated in enumerate(taught, 1):
         save_png(folder / f"train/images/simulated-{number}.png", simulated.pixels)
         save_png(folder / f"train/masks/simulated-{number}.png", simulated.mask)
-        labels = simulated.mask.astype(np.int8)
-        examples.append(Example("a simulated mask", Scan.from_array(simulated.pixels), labels))
-    models = [
-        fit_model(
-            examples,
-            len(examples),
-            (LabelClass(),),
-            features="wavelet",
-            partition=name,
-            graph="loopy",
-        )
-        for name in SHEET_PARTITIONS
-    ]
+    models = TrainingSet([Labelled(each.pixels, each.mask) for each in taught]).sheet_models()
     scan = Scan.from_array(unseen.pixels)
     save_png(folder / "scans/simulated-fetus.png", unseen.pixels)
     sheet = draw_sheet(scan, models, truth=unseen.mask, title="Simulated scan")

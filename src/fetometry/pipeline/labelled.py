@@ -63,6 +63,10 @@ class TrainingSet:
             graph=graph,
         )
 
+    def sheet_models(self) -> list[Model]:
+        """The paper's method, on each partition of its Fig. 4."""
+        return [self.fit("wavelet", partition, "loopy") for partition in SHEET_PARTITIONS]
+
     def save_preview(self, path: Path) -> None:
         examples = list(islice(self._examples(), PREVIEWED_IMAGES))
         save_png(path, draw_preview(examples, self._legend.classes))
@@ -83,5 +87,4 @@ def save_sheet(
     if truth is not None:
         require_same_size(str(truth_file), truth, "its scan", scan.pixels)
     taught = TrainingSet(list(map(Labelled.of, pair_with_masks(images, masks).pairs)))
-    models = [taught.fit("wavelet", partition, "loopy") for partition in SHEET_PARTITIONS]
-    save_png(output, draw_sheet(scan, models, truth=truth))
+    save_png(output, draw_sheet(scan, taught.sheet_models(), truth=truth))
