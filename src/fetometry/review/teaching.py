@@ -121,14 +121,14 @@ class Teaching:
         return proposal.labels * (proposal.labels <= len(self._masks.names))
 
     def _shown(self, number: int, frame: int, state: State, start: str) -> np.ndarray:
-        stored = state.get("draft") or state.get("accepted")
+        stored = _own_mask(state)
         return unpacked(stored) if stored else self._started(number, frame, start)
 
     def view(self, number: int, frame: int, request: Json) -> Json:
         start = str(request["start"])
         step = self._masks.latest(number, frame)
         labels = self._shown(number, frame, step.state, start)
-        is_fresh = not (step.state.get("draft") or step.state.get("accepted"))
+        is_fresh = not _own_mask(step.state)
         proposal, note = self._proposal(number, frame, start) if is_fresh else (None, None)
         sizes = sizes_in(labels, self._masks.names, self._scans.scan(number, frame).panels)
         unsure = None
@@ -147,8 +147,7 @@ class Teaching:
 
     def _version(self, step: Step) -> str:
         """With no mask of its own, what a frame shows depends on the model."""
-        has_own = step.state.get("draft") or step.state.get("accepted")
-        return str(step.id) if has_own else f"{step.id}.{self._trainings}"
+        return str(step.id) if _own_mask(step.state) else f"{step.id}.{self._trainings}"
 
     def act(self, number: int, frame: int, request: Json) -> Json:
         """Stroke, restart, accept, withdraw, undo or redo, on the `version` that the page shows."""
@@ -248,6 +247,11 @@ class Teaching:
             LabelClass(name, "brushed", share)
             for name, share in zip(names, shares[1:].tolist(), strict=True)
         )
+
+
+def _own_mask(state: State) -> str | None:
+    """Packed. A draft shows in place of the accepted one."""
+    return state.get("draft") or state.get("accepted")
 
 
 def _doubt(result: Segmentation) -> float:

@@ -20,11 +20,12 @@ def worksheet(exam: Exam) -> Json:
         notes.append(f"Adjusted to {exam.visit.site}.")
     charted = next((name for name in (WEIGHT, "AC", *exam.ranks) if name in exam.ranks), None)
     names = [name for name in MEASURES if name in exam.sizes or name in exam.visit.sonographer_mm]
+    differ = differing(exam)
     return {
         "code": exam.code,
         "pregnancy": exam.pregnancy_code
         and f"Visit {len(exam.earlier) + 1} of {exam.pregnancy_code}",
-        "sizes": [_size(exam, name) for name in names],
+        "sizes": [_size(exam, name, differs=name in differ) for name in names],
         "figures": _figures(exam),
         "flags": flag_titles(exam),
         "notes": list(dict.fromkeys(filter(None, notes))),
@@ -52,13 +53,13 @@ def typed_form(dates: Supplied) -> dict[str, str]:
     return {name: str(getattr(dates, name) or "") for name in ("scan_date", "lmp", "edd")}
 
 
-def _size(exam: Exam, name: str) -> Json:
+def _size(exam: Exam, name: str, *, differs: bool) -> Json:
     size = exam.sizes.get(name)
     return {
         "name": name,
         "value": size.value_mm if size and size.origin != Origin.SCANNER else None,
         "sonographer": exam.visit.sonographer_mm.get(name),
-        "differs": name in differing(exam),
+        "differs": differs,
         "in_doubt": bool(size and size.in_doubt),
         "used": [record.image_code for record in size.used] if size else [],
         "left_out": {each.image_code: why.sentence() for each, why in size.left_out}
