@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.common import RUNS
 from fetometry.anatomy.calipers import Ellipse
 from fetometry.geometry import resizing
-from fetometry.networks.runtime import load_runtime, session
+from fetometry.networks.runtime import session
 from fetometry.pipeline.workers import usable_cores
 
 STEPS = 1600
@@ -102,26 +102,9 @@ def train(name: str) -> None:
 
 
 def _quantise(name: str, inputs: list[np.ndarray]) -> None:
-    load_runtime()
-    from onnxruntime import quantization
+    from training.export import quantise_file  # The timed workers need no PyTorch.
 
-    class Inputs(quantization.CalibrationDataReader):
-        remaining = iter(inputs)
-
-        def get_next(self) -> dict[str, np.ndarray] | None:
-            return next(({"grey": each} for each in self.remaining), None)
-
-    small = RUNS / f"{name}.8-bit.onnx"
-    quantization.quant_pre_process(str(RUNS / f"{name}.onnx"), str(small), skip_symbolic_shape=True)
-    quantization.quantize_static(
-        small,
-        small,
-        Inputs(),
-        quant_format=quantization.QuantFormat.QOperator,
-        activation_type=quantization.QuantType.QUInt8,
-        per_channel=True,
-        reduce_range=True,
-    )
+    quantise_file(RUNS / f"{name}.onnx", RUNS / f"{name}.8-bit.onnx", inputs)
 
 
 def hc_px(path: Path, forward: Callable[[np.ndarray], np.ndarray], size: tuple[int, int]) -> float:

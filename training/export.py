@@ -36,41 +36,59 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 def quantised(model: nn.Module, layers: tuple[str, ...], rows: list[Row]) -> bytes:
     """ONNX, in which the nodes whose names start with `layers` have 8 bits, ranged on `rows`."""
-    load_runtime()
-    from onnxruntime import quantization
-
-    class Inputs(quantization.CalibrationDataReader):
-        def __init__(self) -> None:
-            self.remaining = iter(_calibration_inputs(rows))
-
-        def get_next(self) -> dict[str, np.ndarray] | None:
-            return next(self.remaining, None)
-
     with tempfile.TemporaryDirectory() as folder:
-        exact = str(Path(folder) / "exact.onnx")
+        exact = Path(folder) / "exact.onnx"
         small = Path(folder) / "small.onnx"
         example = (torch.zeros(1, 1, augment.HEIGHT, augment.WIDTH),)
         torch.onnx.export(
             model.cpu().eval(), example, exact, input_names=["grey"], dynamo=False, opset_version=17
         )
-        quantization.quant_pre_process(exact, exact, skip_symbolic_shape=True)
-        nodes = [node.name for node in onnx.load(exact).graph.node if node.name.startswith(layers)]
-        quantization.quantize_static(
+        quantise_file(
             exact,
             small,
-            Inputs(),
-            quant_format=quantization.QuantFormat.QOperator,
-            nodes_to_quantize=nodes,
-            activation_type=quantization.QuantType.QUInt8,
-            per_channel=True,
-            # Full 8-bit weights overflow on processors without VNNI.
-            reduce_range=True,
-            extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.05},
+            _calibration_inputs(rows),
+            layers=layers,
+            options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.05},
         )
         return small.read_bytes()
 
 
-def _calibration_inputs(rows: list[Row]) -> list[dict[str, np.ndarray]]:
+def quantise_file(
+    exact: Path,
+    small: Path,
+    inputs: list[np.ndarray],
+    *,
+    layers: tuple[str, ...] = ("",),
+    options: dict[str, object] | None = None,
+) -> None:
+    """Write `small`, ranged on the `inputs`. By default every layer gets 8 bits."""
+    load_runtime()
+    from onnxruntime import quantization
+
+    class Inputs(quantization.CalibrationDataReader):
+        def __init__(self) -> None:
+            self.remaining = ({"grey": each} for each in inputs)
+
+        def get_next(self) -> dict[str, np.ndarray] | None:
+            return next(self.remaining, None)
+
+    quantization.quant_pre_process(str(exact), str(small), skip_symbolic_shape=True)
+    nodes = [node.name for node in onnx.load(small).graph.node if node.name.startswith(layers)]
+    quantization.quantize_static(
+        small,
+        small,
+        Inputs(),
+        quant_format=quantization.QuantFormat.QOperator,
+        nodes_to_quantize=nodes,
+        activation_type=quantization.QuantType.QUInt8,
+        per_channel=True,
+        # Full 8-bit weights overflow on processors without VNNI.
+        reduce_range=True,
+        extra_options=options,
+    )
+
+
+def _calibration_inputs(rows: list[Row]) -> list[np.ndarray]:
     rng = np.random.default_rng(0)
     inputs = []
     for index in rng.permutation(len(rows))[:CALIBRATION_SCANS]:
@@ -78,5 +96,5 @@ def _calibration_inputs(rows: list[Row]) -> list[dict[str, np.ndarray]]:
         canvas = place(grey, content_box(grey), augment.CANVAS, aspect=1).pixels
         if index % 3 == 0:
             canvas = augment.other_settings(rng, canvas)
-        inputs.append({"grey": canvas.astype(np.float32)[None, None]})
+        inputs.append(canvas.astype(np.float32)[None, None])
     return inputs
