@@ -11,6 +11,7 @@ from fetometry.scans.simulated_dicom import scanner_image, scanner_report
 from fetometry.scans.structured_reports import is_own, worksheet_in
 from tests.helpers import csv_rows, simulated
 from tests.obstetrics.visits import START
+from tests.review.driving import choose_in, type_in
 
 PHONE = {"width": 390, "height": 800}
 
@@ -105,5 +106,8 @@ def test_the_index_of_10000_exams_leads_with_flags_and_sorts_and_searches(browse
     for _ in range(2):
         page.get_by_role("button", name="Weight, g").click()
     assert "exam-9999" in first_row.inner_text()
-    page.fill("#search", "EXAM-0042")
+    choose_in(page.locator("#flag"), "Any flag")
+    assert page.inner_text("#shown") == "Showing 1 of 1"
+    choose_in(page.locator("#flag"), "All exams")
+    type_in(page.locator("#search"), "EXAM-0042")
     assert page.inner_text("#shown") == "Showing 1 of 1"

@@ -27,6 +27,23 @@ def press(page, *keys):
         settle(page)
 
 
+def type_in(box, text):
+    """Key by key, over what the box held."""
+    box.click()
+    box.page.keyboard.press("ControlOrMeta+a")
+    box.page.keyboard.type(text)
+    expect(box).to_have_value(text)
+
+
+def choose_in(menu, label):
+    """The open menu is outside the page, where only keys reach."""
+    menu.click()
+    place = menu.locator("option:enabled").all_text_contents().index(label)
+    for key in ("Home", *["ArrowDown"] * place, "Enter"):
+        menu.page.keyboard.press(key)
+    expect(menu.locator("option:checked")).to_have_text(label)
+
+
 def visit(page, link, count):
     page.goto(link)
     expect(page.locator(".row")).to_have_count(count)

@@ -12,13 +12,17 @@ from fetometry.labels.legend import read_labels
 from tests.helpers import simulated, wait_until
 from tests.review.driving import GLANCE_MS, stored
 
-ENTER = "\ue006"
+ENTER, CONTROL = "\ue006", "\ue009"
 # It asks a proxy that is not there for anything but the page.
 OFFLINE = {
     "network.proxy.type": 1,
     "network.proxy.socks": "127.0.0.1",
     "network.proxy.socks_port": 9,
 }
+
+
+def strokes(keys):
+    return [{"type": kind, "value": key} for key in keys for kind in ("keyDown", "keyUp")]
 
 
 class Firefox:
@@ -52,9 +56,17 @@ class Firefox:
 
     def press(self, key):
         pause = {"type": "pause", "duration": GLANCE_MS}
-        self.perform(
-            "key", [pause, {"type": "keyDown", "value": key}, {"type": "keyUp", "value": key}]
-        )
+        self.perform("key", [pause, *strokes(key)])
+
+    def type(self, text):
+        """Key by key, over what the focused box held."""
+        down, up = strokes(CONTROL)
+        self.perform("key", [down, *strokes("a"), up, *strokes(text)])
+        assert self.value("document.activeElement.value") == text
+
+    def click(self, selector):
+        self.value(f"document.querySelector('{selector}').scrollIntoView({{block: 'nearest'}})")
+        self.drag(selector, (400, 270))
 
     def drag(self, selector, *points):
         """Through points in the pixels of an 800x540 scan that filled the element."""
@@ -99,13 +111,19 @@ def firefox(program, tmp_path):
             process.kill()
 
 
-def test_checking_and_teaching(firefox, serve, exam, tmp_path):
+@pytest.fixture
+def out(firefox, serve, exam, tmp_path):
+    """The output folder of the exam that Firefox shows."""
     out = tmp_path / "out"
     link = serve(exam[0], "-o", out, "--scale-table", exam[1])[1]
     firefox.ask("browsingContext.navigate", context=firefox.context, url=link, wait="complete")
     wait_until(
         lambda: (firefox.text("#tally"), firefox.text("#name")) == ("0 of 4 done", "abdomen.png")
     )
+    return out
+
+
+def test_checking_and_teaching(firefox, out):
     firefox.press("r")
     end, other = simulated("femur").calipers
     firefox.drag("#image", end, end + 0.1 * (end - other))
@@ -120,8 +138,35 @@ def test_checking_and_teaching(firefox, serve, exam, tmp_path):
     )
     assert "Weight" in firefox.text("#figures")
 
-    firefox.drag("#mode-teach", (400, 270))
+    firefox.click("#mode-teach")
     firefox.drag("#image", (300, 200), (500, 200), (500, 350), (300, 350), (300, 200))
     assert firefox.value("mask.getContext('2d').getImageData(400, 270, 1, 1).data[3]") > 0
     firefox.press(ENTER)
     assert read_labels(out / "taught/masks/head.png")[270, 400] == 1
+
+
+def test_every_box_takes_typing(firefox, out):
+    firefox.press("/")
+    firefox.type("femur")
+    firefox.press(ENTER)
+    assert firefox.text("#name") == "femur.png"
+    for name, text in (("scan_date", "20 March 2026"), ("lmp", "2025-11-01")):
+        firefox.click(f"#{name}")
+        firefox.type(text)
+        firefox.press(ENTER)
+    assert "19+6" in firefox.text("#figures")
+
+    firefox.press("s")
+    firefox.drag("#image", (20, 100), (20, 300))
+    wait_until(lambda: firefox.value("document.activeElement.id") == "ruler-mm")
+    firefox.type("4 cm")
+    firefox.press(ENTER)
+    wait_until(lambda: "ruler" in firefox.text("#scale"))
+
+    firefox.click("#mode-teach")
+    firefox.click(".class input")
+    firefox.type("femur shaft")
+    firefox.press(ENTER)
+    firefox.click("#add-class")
+    assert firefox.value("document.querySelector('.class input').value") == "femur shaft"
+    assert not any(record.review for record in stored(out).values())

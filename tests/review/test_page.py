@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.helpers import cli, csv_rows, dicom, save, save_dicom, simulated, wait_until
-from tests.review.driving import drag, pick, press, settle, value, visit
+from tests.review.driving import choose_in, drag, pick, press, settle, type_in, value, visit
 
 
 def test_checking_survives_a_kill_and_reaches_the_report(page, serve, exam, tmp_path):
@@ -72,7 +72,7 @@ def test_a_ruler_and_crown_rump_calipers_on_a_declined_scan(page, serve, tmp_pat
     expect(page.locator(".value b")).to_have_text("400.0 px")
     press(page, "s")
     drag(page, (20, 100), (20, 300))
-    page.locator("#ruler-mm").fill("3 cm")
+    type_in(page.locator("#ruler-mm"), "3 cm")
     press(page, "Enter")
     expect(page.locator(".value b")).to_have_text("60.0 mm")
     expect(page.locator("#worksheet")).to_contain_text("12+3")
@@ -141,8 +141,8 @@ def test_a_clinic_is_reviewed_exam_by_exam(page, serve, demo_folder, tmp_path):
     assert page.locator("#exam-title").inner_text() == first
     expect(page.locator(".exam").first).to_contain_text("1 left")
 
-    page.locator("#search").fill("SIM02W34")
-    page.select_option("#filter", "disagreeing")
+    type_in(page.locator("#search"), "SIM02W34")
+    choose_in(page.locator("#filter"), "Disagreeing with the sonographer")
     expect(page.locator(".row")).to_have_count(1)
     expect(page.locator("#flags")).to_contain_text("Under the 3rd centile")
     expect(page.locator("#sizes .flag")).to_have_count(1)
@@ -164,7 +164,7 @@ def test_typed_dates_reach_the_report(page, serve, exam, tmp_path):
     arguments = exam[0], "-o", tmp_path / "out", "--scale-table", exam[1]
     visit(page, serve(*arguments)[1], 4)
     for name, text in (("scan_date", "20 May 2026"), ("lmp", "03/04/2026"), ("lmp", "2026-01-01")):
-        page.locator(f"#{name}").fill(text)
+        type_in(page.locator(f"#{name}"), text)
         press(page, "Enter")
     expect(page.locator("#toast")).to_contain_text("ambiguous")
     expect(page.locator("#figures")).to_contain_text("19+6")

@@ -16,6 +16,7 @@ from tests.review.driving import (
     settle,
     slow_saves,
     stored,
+    type_in,
     value,
     visit,
 )
@@ -101,7 +102,7 @@ def test_a_scale_a_suggestion_or_a_view_leaves_the_scan_open(page, link, out):
     pick(page, "head.png")
     press(page, "s")
     drag(page, (20, 100), (20, 300))
-    page.locator("#ruler-mm").fill("40 mm")
+    type_in(page.locator("#ruler-mm"), "40 mm")
     press(page, "Enter")
     expect(page.locator("#scale")).to_contain_text("0.2000 mm")
     pick(page, "femur.png")

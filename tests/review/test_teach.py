@@ -12,7 +12,7 @@ from fetometry.scans.scan import Scan
 from fetometry.segmentation.brush import Brush
 from fetometry.segmentation.scores import dice
 from tests.helpers import cli, dicom, save, save_dicom, simulated
-from tests.review.driving import Held, drag, pick, press, settle, visit
+from tests.review.driving import Held, drag, pick, press, settle, type_in, visit
 
 FETUS = simulated("sagittal")
 
@@ -157,7 +157,7 @@ def test_classes_frames_and_a_damaged_model(page, serve, tmp_path, out):
     press(page, "ArrowRight", "ArrowRight")
     drag(page, (100, 200), (200, 200), (200, 300), (100, 300), (100, 200))
     page.locator("#add-class").click()
-    page.locator(".class input").nth(1).fill("<b>cyst")
+    type_in(page.locator(".class input").nth(1), "<b>cyst")
     press(page, "Enter", "p")
     drag(page, (400, 300), (500, 300))
     press(page, "e")
@@ -169,6 +169,30 @@ def test_classes_frames_and_a_damaged_model(page, serve, tmp_path, out):
     visit(page, link, 1)
     expect(page.locator("#frame-marks [aria-pressed=true]")).to_have_text("Labelled: 2")
     expect(page.locator(".class input").nth(1)).to_have_value("<b>cyst")
+
+
+def test_typing_goes_on_while_the_last_name_is_saved(page, serve, labelled, out):
+    link = serve(labelled[0], "-o", out)[1]
+    teach(page, link, 3)
+    boxes = page.locator(".class input")
+    page.locator("#add-class").click()
+    settle(page)
+    saves = Held(page, "**/names")
+    type_in(boxes.first, "fetus")
+    page.locator("#add-class").click()
+    type_in(boxes.nth(1), "amniotic")
+    saves.wait_for_one()
+    saves.release()
+    settle(page)
+    page.keyboard.type(" pocket")
+    press(page, "Enter")
+    expect(page.locator("#tool-structure")).to_have_attribute("aria-pressed", "true")
+    type_in(boxes.nth(2), "fetus")
+    press(page, "Enter")
+    expect(page.locator("#toast")).to_be_visible()
+    expect(boxes.nth(2)).to_have_value("class 3")
+    visit(page, link, 3)
+    assert [box.input_value() for box in boxes.all()] == ["fetus", "amniotic pocket", "class 3"]
 
 
 def test_strokes_act_near_where_they_are_drawn():

@@ -66,15 +66,20 @@ const keys = {
   "[": () => viewer.brighten(-0.2),
   h: () => viewer.hideOverlay(!viewer.isBare),
   m: () => viewer.showMargins(!viewer.margins),
-  "/": () => byId("search").select(),
   "?": () => byId("help").showModal(),
 };
 Object.assign(keys, { j: keys.ArrowDown, k: keys.ArrowUp, "=": keys["+"] });
 
+// It does not wait its turn, or the letters that follow would be shortcuts.
+function startSearch() {
+  byId("search").focus();
+  byId("search").select();
+}
+
 function act(key) {
-  const takeTool = mode?.toolKeys?.[key];
-  if (takeTool) {
-    takeTool();
+  const atOnce = key === "/" ? startSearch : mode?.toolKeys?.[key];
+  if (atOnce) {
+    atOnce();
     return true;
   }
   const action = mode?.keys[key] ?? keys[key];
@@ -112,13 +117,15 @@ addEventListener("click", (event) => {
   // After a mouse click, Enter should accept rather than press that button again.
   if (event.detail) button?.blur();
 });
-byId("help").onclick = () => byId("help").close();
-byId("frame").oninput = ({ target: { valueAsNumber: frame } }) => {
+byId("help").addEventListener("click", () => byId("help").close());
+byId("frame").addEventListener("input", ({ target: { valueAsNumber: frame } }) => {
   byId("frame").wanted = frame;
   command(() => frame === byId("frame").wanted && showFrame(frame));
-};
-byId("frame-marks").onclick = ({ target }) => target.value && command(() => showFrame(Number(target.value)));
-for (const name in modes) byId(`mode-${name}`).onclick = () => command(() => switchTo(name));
+});
+byId("frame-marks").addEventListener("click", ({ target }) => {
+  if (target.value) command(() => showFrame(Number(target.value)));
+});
+for (const name in modes) byId(`mode-${name}`).addEventListener("click", () => command(() => switchTo(name)));
 
 // Until the reviewer does something, the page keeps to the first open scan as results arrive.
 function onChanges(reply) {

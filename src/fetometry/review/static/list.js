@@ -1,5 +1,5 @@
 // The list of scans, under their exams. Only the lines in sight are in the page.
-import { api, byId, element, recall, remember, say } from "./shared.js";
+import { api, byId, element, leaveOnEnter, onChoice, recall, remember, say } from "./shared.js";
 
 const LINE_HEIGHT = 44;
 const keyOf = (row) => `${row.number}/${row.panel}`;
@@ -39,14 +39,9 @@ export class ScanList {
       else onPick(this.firstOpen());
     };
     byId("filter").value = recall("filter", "all");
-    byId("search").oninput = narrow;
-    byId("search").onkeydown = (event) => event.key === "Enter" && event.target.blur();
-    for (const id of ["filter", "order"]) {
-      byId(id).onchange = () => {
-        byId(id).blur();
-        narrow();
-      };
-    }
+    byId("search").addEventListener("input", narrow);
+    leaveOnEnter(byId("search"));
+    for (const id of ["filter", "order"]) onChoice(byId(id), narrow);
   }
 
   setMode(mode, markOf) {

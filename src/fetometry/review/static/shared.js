@@ -23,6 +23,25 @@ export function keyButton(text, key) {
   return made;
 }
 
+// Not `onkeydown`: such a handler cancels the key whenever it returns false.
+export function leaveOnEnter(box) {
+  box.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && !event.isComposing) box.blur();
+  });
+}
+
+// A menu is left after a click. Under the keyboard it waits for Enter, or the next letter would be a shortcut.
+export function onChoice(menu, chosen) {
+  let wasClicked = false;
+  menu.addEventListener("pointerdown", () => (wasClicked = true));
+  menu.addEventListener("keydown", () => (wasClicked = false));
+  menu.addEventListener("change", () => {
+    if (wasClicked) menu.blur();
+    chosen();
+  });
+  leaveOnEnter(menu);
+}
+
 export const press = (id, on) => byId(id).setAttribute("aria-pressed", on);
 
 export function say(id, text) {

@@ -1,6 +1,6 @@
 // Teach. The server holds each frame's mask; the page sends strokes, and paints what comes back.
 import { paintMask } from "./mask.js";
-import { api, byId, element, keyButton, press, recall, remember, say, shape } from "./shared.js";
+import { api, byId, element, keyButton, leaveOnEnter, onChoice, press, recall, remember, say, shape } from "./shared.js";
 import { command, inTurn } from "./turns.js";
 
 // Whether each tool takes away, and whether it paints only where it is drawn.
@@ -50,14 +50,13 @@ export class Teach {
   constructor(page) {
     this.page = page;
     this.viewer = page.viewer;
-    byId("start").onchange = () => {
+    onChoice(byId("start"), () => {
       const frame = this.#frame;
       remember("start", byId("start").value);
-      byId("start").blur();
       const hasOwnMask = frame?.view.is_edited || frame?.view.is_accepted;
       command(() => (hasOwnMask ? this.#act(frame, { action: "restart" }) : this.frameChanged()));
-    };
-    byId("add-class").onclick = () => this.#rename([...this.#state.names, `class ${this.#state.names.length + 1}`]);
+    });
+    byId("add-class").addEventListener("click", () => this.#rename((names) => [...names, `class ${names.length + 1}`]));
   }
 
   async begin() {
@@ -181,14 +180,15 @@ export class Teach {
     }
   }
 
-  #rename(names) {
-    const before = this.#state.names;
+  // The change is made in its turn, since an earlier one may still be on its way.
+  #rename(change) {
     command(async () => {
+      const before = this.#state.names;
+      const names = change(before);
       try {
         this.#take(await api("teach/names", { before, names }));
         if (names.length > before.length) this.#choose(names.length);
       } catch (error) {
-        byId("classes").replaceChildren();
         this.#take(await api("teach"));
         throw error;
       } finally {
@@ -198,9 +198,8 @@ export class Teach {
   }
 
   #take(state) {
-    const haveNamesChanged = state.names.join("\n") !== this.#state.names.join("\n") || !byId("classes").children.length;
     this.#state = state;
-    if (haveNamesChanged) byId("classes").replaceChildren(...state.names.map((name, place) => this.#classLine(name, place)));
+    this.#drawClasses();
     this.#choose(this.#label);
     const count = state.accepted;
     say("accepted", `${count} ${count === 1 ? "mask" : "masks"} accepted${count < 2 ? "; two are enough to train." : "."}`);
@@ -212,12 +211,27 @@ export class Teach {
     byId("start").value = recall("start", state.model ? "model" : "blank");
   }
 
-  #classLine(name, place) {
+  // Lines are kept: if a box went while it was being typed in, the next letters would be shortcuts.
+  #drawClasses() {
+    const lines = byId("classes").children;
+    const { names } = this.#state;
+    while (lines.length > names.length) lines[names.length].remove();
+    names.forEach((name, place) => {
+      if (!lines[place]) byId("classes").append(this.#classLine(place));
+      const box = lines[place].querySelector("input");
+      if (document.activeElement !== box) box.value = name;
+    });
+  }
+
+  #classLine(place) {
     const pick = keyButton(String(place + 1), place + 1);
     pick.style.color = `rgb(${this.#state.inks[place]})`;
-    const box = Object.assign(element("input", ""), { value: name, ariaLabel: `Name of class ${place + 1}` });
-    box.onchange = () => this.#rename(this.#state.names.map((each, at) => (at === place ? box.value : each)));
-    box.onkeydown = (event) => event.key === "Enter" && box.blur();
+    const box = Object.assign(element("input", ""), { ariaLabel: `Name of class ${place + 1}` });
+    box.addEventListener("change", () => {
+      const typed = box.value;
+      this.#rename((names) => names.with(place, typed));
+    });
+    leaveOnEnter(box);
     return element("div", "class", pick, box, element("span", "muted"));
   }
 

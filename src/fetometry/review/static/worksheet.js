@@ -1,5 +1,5 @@
 // The exam beside its scan: sizes, age and weight, flags, the growth chart, and its dates.
-import { api, apiUrl, byId, element, say, shape } from "./shared.js";
+import { api, apiUrl, byId, element, leaveOnEnter, say, shape } from "./shared.js";
 import { command } from "./turns.js";
 
 const DATES = ["scan_date", "lmp", "edd"];
@@ -11,8 +11,8 @@ export class Worksheet {
 
   constructor(onSaved) {
     for (const name of DATES) {
-      byId(name).onchange = () => this.#saveDates(name, onSaved);
-      byId(name).onkeydown = (event) => event.key === "Enter" && event.target.blur();
+      byId(name).addEventListener("change", () => this.#saveDates(name, onSaved));
+      leaveOnEnter(byId(name));
     }
   }
 
