@@ -4,7 +4,6 @@ Train the peers first, with `python -m benchmarks.peers`.
 """
 
 import json
-import shutil
 import subprocess
 import tempfile
 import time
@@ -43,7 +42,7 @@ def main() -> None:
     heads = [row for row in load_rows("test") if row.source == "hc18"]
     with tempfile.TemporaryDirectory() as temporary:
         paths = [
-            Path(shutil.copy(row.image, f"{temporary}/{number:04d}.png"))
+            row.image.copy(Path(temporary, f"{number:04d}.png"))
             for number, row in enumerate(islice(cycle(heads), SCANS))
         ]
         entrants = {OURS: partial(run_ours, Path(temporary))}

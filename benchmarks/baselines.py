@@ -7,7 +7,7 @@ import numpy as np
 from skimage import feature, future
 from sklearn.ensemble import RandomForestClassifier
 
-Segmenter = Callable[[np.ndarray], np.ndarray]
+type Segmenter = Callable[[np.ndarray], np.ndarray]
 
 
 def scikit_image(images: list[np.ndarray], masks: list[np.ndarray]) -> Segmenter:

@@ -25,7 +25,7 @@ def commands(folder: Path) -> Iterator[list[str]]:
                 (folder / name / kind).mkdir(exist_ok=True, parents=True)
                 (folder / name / kind / file.name).symlink_to(file)
     linked_archive(folder / "many", LARGE)
-    shutil.copy(heads[0].image, folder / "one.png")
+    heads[0].image.copy(folder / "one.png")
     (folder / "scales.csv").write_text("file,mm_per_px\n*,0.15\n")
 
     def timed(line: str | None, repeats: int) -> str:

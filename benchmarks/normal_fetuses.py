@@ -55,7 +55,7 @@ def sweep(drawn_from: ChartSet, fetuses: int) -> Counter[str]:
             * rng.normal(1, MEASUREMENT_ERROR[name])
             for name, z in zip(COMPARED, z_scores, strict=True)
         }
-        chart_set = get_args(ChartSet)[number % 2]
+        chart_set = get_args(ChartSet.__value__)[number % 2]
         dates = Supplied(lmp=START, scan_date=START + timedelta(age))
         dated = exam_of(sizes, dates, chart_set)
         counts["weighed with dates"] += dated.weight is not None
@@ -78,7 +78,7 @@ def sweep(drawn_from: ChartSet, fetuses: int) -> Counter[str]:
 if __name__ == "__main__":
     from benchmarks.common import print_table  # The tests import this module without psutil.
 
-    by_charts = {charts: sweep(charts, FETUSES) for charts in get_args(ChartSet)}
+    by_charts = {charts: sweep(charts, FETUSES) for charts in get_args(ChartSet.__value__)}
     rows = [
         [name, *(f"{counts[name]:,}" for counts in by_charts.values())]
         for name in by_charts["intergrowth"]

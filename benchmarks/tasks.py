@@ -19,7 +19,7 @@ TASKS = {
 }
 STRUCTURES = [name for names in TASKS.values() for name in names]
 
-Labelled = tuple[list[np.ndarray], list[np.ndarray]]
+type Labelled = tuple[list[np.ndarray], list[np.ndarray]]
 
 
 def labels_in(path: Path) -> np.ndarray:

@@ -1,6 +1,5 @@
 import re
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -22,7 +21,7 @@ def blocks(page, language):
 @pytest.fixture(scope="module")
 def after_demo(tmp_path_factory, demo_folder):
     folder = tmp_path_factory.mktemp("docs")
-    shutil.copytree(demo_folder, folder / "fetometry-demo")
+    demo_folder.copy(folder / "fetometry-demo")
     return folder
 
 
@@ -34,7 +33,7 @@ def test_commands_run(page, after_demo):
 
 
 def test_the_examples_of_release_0_1_0_still_run(demo_folder, tmp_path, monkeypatch):
-    shutil.copytree(demo_folder, tmp_path / "fetometry-demo")
+    demo_folder.copy(tmp_path / "fetometry-demo")
     run_commands(RELEASED, tmp_path)
     monkeypatch.chdir(tmp_path)
     names = {}

@@ -23,7 +23,7 @@ DECISIONS = (STORED / "decisions.jsonl").read_bytes()
 
 @pytest.fixture
 def folder(tmp_path):
-    return Path(shutil.copytree(STORED, tmp_path / "out"))
+    return STORED.copy(tmp_path / "out")
 
 
 def exported(folder):
@@ -60,7 +60,7 @@ def test_that_comparison_would_notice_other_features():
 
 
 def test_a_model_outlasts_new_defaults(tmp_path):
-    package = Path(shutil.copytree(Path(fetometry.__file__).parent, tmp_path / "fetometry"))
+    package = Path(fetometry.__file__).parent.copy(tmp_path / "fetometry")
     settings = package / "segmentation/settings.py"
     changed = settings.read_text().replace("g(1.5,", "g(3.0,").replace("g(4,", "g(5,")
     settings.write_text(changed)

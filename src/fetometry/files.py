@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from fetometry.errors import UsageError
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 _DRAFT_SUFFIX = ".part"
 
 

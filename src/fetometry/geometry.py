@@ -3,7 +3,7 @@
 import numpy as np
 
 # Left, top, right and bottom, in whole pixels. The right and bottom edges are left out.
-Box = tuple[int, int, int, int]
+type Box = tuple[int, int, int, int]
 
 
 def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -124,7 +124,7 @@ class Reason(Worded):
     )
     NO_VIDEO = (
         "no-video",
-        "This OpenCV cannot read video, as on Intel Macs; export the loop as DICOM.",
+        "This OpenCV has no FFmpeg, so it cannot read video; export the loop as DICOM.",
     )
     TOO_LARGE = "too-large", "The image is over 64 megapixels; shrink it."
     INFLATES_TOO_FAR = (

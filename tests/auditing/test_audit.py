@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -18,7 +17,7 @@ from tests.helpers import cli, csv_rows
 def clinic(demo_folder, tmp_path_factory):
     """The demo's clinic, in which one operator measures abdomens 5% large."""
     out = tmp_path_factory.mktemp("audited") / "out"
-    shutil.copytree(demo_folder / "clinic-results", out)
+    (demo_folder / "clinic-results").copy(out)
     fetometry.audit(demo_folder / "clinic", out)
     return demo_folder / "clinic", out
 

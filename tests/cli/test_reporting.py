@@ -1,6 +1,5 @@
 import base64
 import re
-import shutil
 
 import cv2
 import numpy as np
@@ -81,7 +80,7 @@ def test_many_exams_take_their_dates_from_a_table(tmp_path, exam):
 
 
 def test_an_unreadable_file_is_listed_without_its_name(tmp_path, exam):
-    shutil.copy(exam[1], exam[0] / "PLANTED.png")
+    exam[1].copy(exam[0] / "PLANTED.png")
     cli("report", exam[0], "-o", tmp_path / "out", status=1)
     html = (tmp_path / "out/reports/exam-0001.html").read_text(encoding="utf-8")
     assert (

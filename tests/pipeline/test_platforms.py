@@ -1,4 +1,4 @@
-"""What differs on Windows and Intel Macs, as far as it can be shown elsewhere."""
+"""What differs on Windows and in other builds of OpenCV, as far as it can be shown elsewhere."""
 
 import http.client
 import ntpath
@@ -24,7 +24,7 @@ def test_inputs_on_two_drives_keep_their_drives_apart(monkeypatch):
 
 
 def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
-    monkeypatch.setattr(workers, "ProcessPoolExecutor", lambda count, *_: workers.Executor())
+    monkeypatch.setattr(workers, "_process_pool", lambda count, *_: workers.Executor())
     monkeypatch.setattr(sys, "platform", "win32")
     with workers.Workers(96).started(1000) as (_, count):
         assert count == 61

@@ -25,7 +25,7 @@ def encapsulated(dataset, syntax, pixels, form, copies=1, **options):
     return dataset
 
 
-def lossless_jpeg(path):
+def compress_with_gdcm(path, syntax):
     import gdcm
 
     reader, change, writer = (
@@ -35,7 +35,7 @@ def lossless_jpeg(path):
     )
     reader.SetFileName(str(path))
     assert reader.Read()
-    change.SetTransferSyntax(gdcm.TransferSyntax(gdcm.TransferSyntax.JPEGLosslessProcess14_1))
+    change.SetTransferSyntax(gdcm.TransferSyntax(getattr(gdcm.TransferSyntax, syntax)))
     change.SetInput(reader.GetImage())
     assert change.Change()
     writer.SetFileName(str(path))
@@ -62,8 +62,8 @@ def write_form(path, form, grey, mm):
                 "OW",
                 (np.arange(255, -1, -1) * 257).astype("<u2").tobytes(),
             )
-    elif form in ("rle", "jpeg-ls"):
-        dataset.compress(uid.RLELossless if form == "rle" else uid.JPEGLSLossless)
+    elif form == "rle":
+        dataset.compress(uid.RLELossless)
     elif form == "jpeg":
         dataset = dicom(rgb, mm, photometric="RGB", PhotometricInterpretation="YBR_FULL_422")
         encapsulated(dataset, uid.JPEGBaseline8Bit, rgb, "JPEG", quality=90, subsampling=1)
@@ -82,7 +82,9 @@ def write_form(path, form, grey, mm):
         dataset = dicom(np.stack([grey * 0] * 7 + [grey] + [grey * 0] * 40), mm)
     save_dicom(path, dataset)
     if form == "jpeg-lossless":
-        lossless_jpeg(path)
+        compress_with_gdcm(path, "JPEGLosslessProcess14_1")
+    elif form == "jpeg-ls":
+        compress_with_gdcm(path, "JPEGLSLossless")
     return path
 
 

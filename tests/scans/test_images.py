@@ -3,7 +3,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, TiffImagePlugin
+from PIL import Image, ImageSequence
 
 import fetometry
 from fetometry.errors import UnreadableError
@@ -64,9 +64,12 @@ def test_the_pages_of_a_tiff_are_frames(tmp_path):
 def test_a_preview_is_no_frame(tmp_path, tags, place):
     pages = [(Image.fromarray(GREY), {})]
     pages.insert(place, (Image.fromarray(GREY).reduce(2), tags))
-    with TiffImagePlugin.AppendingTiffWriter(tmp_path / "a.tif", True) as file:
-        for page, info in pages:
-            page.save(file, "TIFF", tiffinfo=info)
-            file.newFrame()
+    (first, first_tags), (second, second_tags) = pages
+    second.encoderinfo = {"tiffinfo": second_tags}
+    first.save(tmp_path / "a.tif", append_images=[second], tiffinfo=first_tags)
+    with Image.open(tmp_path / "a.tif") as saved:
+        assert [page.tag_v2.get(254) for page in ImageSequence.Iterator(saved)] == [
+            info.get(254) for _, info in pages
+        ]
     (scan,) = fetometry.read_frames(tmp_path / "a.tif")
     assert (np.array_equal(scan.pixels, GREY), scan.frame, scan.frame_count) == (True, 0, 1)

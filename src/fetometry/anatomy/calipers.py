@@ -14,7 +14,7 @@ from fetometry.geometry import transform
 from fetometry.raster import polygon_mask
 
 # Calipers as they are stored and printed.
-Points = tuple[tuple[float, float], ...]
+type Points = tuple[tuple[float, float], ...]
 
 # As a mask, a line is a bar of this half-width, in lengths of the line: about that of a long bone.
 BAR_HALF_WIDTH = 0.05
@@ -39,7 +39,7 @@ class Line:
     IS_CLOSED: ClassVar[bool] = False
 
     @classmethod
-    def from_points(cls, points: ArrayLike) -> "Line":
+    def from_points(cls, points: ArrayLike) -> Line:
         return cls(np.asarray(points, float))
 
     @property
@@ -54,11 +54,11 @@ class Line:
     def diameter(self) -> float:
         return self.length
 
-    def moved(self, matrix: np.ndarray) -> "Line":
+    def moved(self, matrix: np.ndarray) -> Line:
         """Under a 3x3 affine map."""
         return Line(transform(self.points, matrix))
 
-    def enlarged(self, factor: float) -> "Line":
+    def enlarged(self, factor: float) -> Line:
         return Line(self.centre + factor * (self.points - self.centre))
 
     def outline(self, count: int = 2) -> np.ndarray:
@@ -89,13 +89,13 @@ class Ellipse:
     IS_CLOSED: ClassVar[bool] = True
 
     @classmethod
-    def from_points(cls, points: ArrayLike) -> "Ellipse":
+    def from_points(cls, points: ArrayLike) -> Ellipse:
         """From the two ends of one diameter, then the two of its conjugate."""
         ends = np.asarray(points, float)
         return cls(ends.sum(0) / 4, (ends[::2] - ends[1::2]).T / 2)
 
     @classmethod
-    def fit(cls, points: np.ndarray) -> "Ellipse | None":
+    def fit(cls, points: np.ndarray) -> Ellipse | None:
         """The least-squares ellipse on (n, 2) points, or None where they suggest none."""
         if len(points) < MIN_FITTING_POINTS:
             return None
@@ -108,7 +108,7 @@ class Ellipse:
         return cls(np.array(centre), spread)
 
     @classmethod
-    def mean(cls, ellipses: list["Ellipse"]) -> "Ellipse":
+    def mean(cls, ellipses: list[Ellipse]) -> Ellipse:
         # The symmetric form of `spread` is the same whichever way the axes were listed.
         turns, radii, _ = np.linalg.svd([ellipse.spread for ellipse in ellipses])
         spreads = (turns * radii[:, None]) @ turns.transpose(0, 2, 1)
@@ -150,11 +150,11 @@ class Ellipse:
     def minor_axis(self) -> Line:
         return Line(self.points[2:])
 
-    def moved(self, matrix: np.ndarray) -> "Ellipse":
+    def moved(self, matrix: np.ndarray) -> Ellipse:
         """Under a 3x3 affine map."""
         return Ellipse(transform(self.centre, matrix), matrix[:2, :2] @ self.spread)
 
-    def enlarged(self, factor: float) -> "Ellipse":
+    def enlarged(self, factor: float) -> Ellipse:
         return Ellipse(self.centre, factor * self.spread)
 
     def outline(self, count: int = 180) -> np.ndarray:
@@ -172,7 +172,7 @@ class Ellipse:
         return np.hypot(d * x - b * y, a * y - c * x) / abs(a * d - b * c)
 
 
-Calipers = Line | Ellipse
+type Calipers = Line | Ellipse
 
 
 def calipers_through(points: ArrayLike) -> Calipers:

@@ -41,7 +41,7 @@ class Structure:
     min_axis_ratio: float = 0.0
 
     @property
-    def measures(self) -> list["Measure"]:
+    def measures(self) -> list[Measure]:
         """The first is the length of the whole calipers, so its points are theirs."""
         return [measure for measure in MEASURES.values() if measure.structure is self]
 

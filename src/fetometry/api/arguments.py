@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Union, cast, get_args
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 from fetometry.anatomy.views import View
 from fetometry.biometry.measurer import Measurer
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from fetometry.obstetrics.growth import ChartSet
     from fetometry.segmentation.model import Model
 
-ModelSource = Union["Model", PathLike]
-Paths = PathLike | Iterable[PathLike]
+type ModelSource = Model | PathLike
+type Paths = PathLike | Iterable[PathLike]
 
 
 def is_path(given: object) -> bool:
@@ -46,7 +46,7 @@ def inputs_in(
     return find_inputs(given, mm_per_px=mm_per_px, scale_table=optional_path(scale_table))
 
 
-def loaded(model: ModelSource | None) -> "Model | None":
+def loaded(model: ModelSource | None) -> Model | None:
     if model is None:
         return None
     from fetometry.segmentation.model import Model
@@ -73,10 +73,10 @@ def site_in(path: PathLike | None, model: ModelSource | None = None) -> Site:
     return load_site(path_of(path), bundled_network().id)
 
 
-def chart_set_named(charts: str) -> "ChartSet":
+def chart_set_named(charts: str) -> ChartSet:
     from fetometry.obstetrics.growth import ChartSet
 
-    if charts not in get_args(ChartSet):
+    if charts not in get_args(ChartSet.__value__):
         raise UsageError(f"'{charts}' is no set of charts; use intergrowth or hadlock.")
     return cast(ChartSet, charts)
 

@@ -51,7 +51,7 @@ def audit(
     -------
     The rows of audit.csv.
     """
-    if by not in get_args(Grouping):
+    if by not in get_args(Grouping.__value__):
         raise UsageError(f"'{by}' is no grouping; use operator, scanner or month.")
     chart_set = chart_set_named(charts)
     references = None if reference is None else ReferenceTable(path_of(reference))

@@ -104,7 +104,7 @@ def measure_each(
     jobs: int | None = None,
     scheduler: str | None = None,
     observer: Observer | None = None,
-) -> Generator[Record, None, None]:
+) -> Generator[Record]:
     """Yield the records of files and folders as they are done, in order, and keep none in memory.
 
     The parameters are those of `measure`. `observer` is told of the progress.

@@ -173,7 +173,7 @@ def _in_step(scans: list[Source], masks: list[LabelSource]) -> list[Labelled]:
         raise UsageError(
             f"There are {len(scans)} images and {len(masks)} masks; give one mask for each image."
         )
-    return list(map(Labelled, scans, masks))
+    return list(map(Labelled, scans, masks, strict=True))
 
 
 def evaluate(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean, median
-from typing import Literal, TypeVar
+from typing import Literal
 
 from fetometry.auditing.readings import Pair, Reading, Setting, Source
 from fetometry.auditing.reference_table import REFERENCED
@@ -17,13 +17,11 @@ from fetometry.obstetrics.dating import bpd_outer_to_inner, bpd_outer_to_outer
 from fetometry.obstetrics.growth import SIZE_CHARTS, ChartSet
 from fetometry.tables import comparable
 
-Grouping = Literal["operator", "scanner", "month"]
+type Grouping = Literal["operator", "scanner", "month"]
 AUDITED = "HC", "BPD", "AC", "FL"
 EVERYONE = "all"
 UNKNOWN = "unknown"
 LARGEST_SHOWN = 12
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class Result:
         return not (self.agreement and self.agreement.can_be_compared)
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
+def grouped[Item](items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

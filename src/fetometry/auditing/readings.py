@@ -32,7 +32,8 @@ class Ours(NamedTuple):
     record: Record
 
 
-class Setting(NamedTuple):
+@dataclass(frozen=True)
+class Setting:
     """`age_days` is by dates that do not rest on this scan."""
 
     exam_code: str
@@ -90,7 +91,8 @@ def setting_of(exam: Exam, rows: Sequence[ReferenceRow] = ()) -> Setting:
 
 def _overruled(setting: Setting, rows: Sequence[ReferenceRow]) -> Setting:
     for row in rows:
-        setting = setting._replace(
+        setting = replace(
+            setting,
             operator=row.operator or setting.operator,
             scanner=row.scanner or setting.scanner,
             pregnancy=row.pregnancy or setting.pregnancy,
@@ -171,7 +173,7 @@ def _of_images(
         for record, rows in giving:
             own = setting
             if len(giving) > MAX_REPEATS and not record.header.study_uid:
-                own = setting._replace(pregnancy=str(record.image_code), age_days=None)
+                own = replace(setting, pregnancy=str(record.image_code), age_days=None)
             reference = _mean_sizes(rows)[name]
             ours = _of_image(record, name)
             yield _reading(_overruled(own, rows), name, reference, Source.TABLE, ours)

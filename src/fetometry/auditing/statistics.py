@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from math import hypot, sqrt
 from statistics import fmean, median
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -18,8 +18,6 @@ FALSE_FLAG_CHANCE = 0.05
 MIN_GAP_PERCENT = 1.0
 # The standard error of a median, over that of a mean.
 MEDIAN_ERROR = 1.253
-
-Group = TypeVar("Group", bound=Hashable)
 
 
 class Estimate(NamedTuple):
@@ -81,7 +79,9 @@ def share(hits: Sequence[bool], pregnancies: int) -> Estimate:
     return Estimate(100 * seen, 100 * (middle - reach), 100 * (middle + reach))
 
 
-def outlying(by_measure: Mapping[str, Mapping[Group, Agreement]]) -> dict[tuple[Group, str], float]:
+def outlying[Group: Hashable](
+    by_measure: Mapping[str, Mapping[Group, Agreement]],
+) -> dict[tuple[Group, str], float]:
     """Each group and measure that stands apart, with its gap from the typical group's bias.
 
     Bonferroni's rule allows for every comparison made. Of two groups, each is set against the other.

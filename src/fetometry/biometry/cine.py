@@ -26,7 +26,7 @@ DIGEST_ROW_STEP = 7
 DIGEST_LENGTH = 20
 
 _BLANK, _DECLINED, _MEASURED = range(3)
-_Outcome = tuple[int, View | None]
+type _Outcome = tuple[int, View | None]
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class Decision:
         frame: int,
         points: dict[str, Points],
         ruler_mm_per_px: float | None,
-    ) -> "Decision":
+    ) -> Decision:
         """Judge `record`. It counts as corrected where the view, frame, calipers or scale differ."""
         _check_points(points)
         scale = record.scale
@@ -127,7 +127,7 @@ class Decision:
         )
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Decision":
+    def from_json(cls, stored: dict[str, Any]) -> Decision:
         view = View(stored["view"])
         points = {name: as_points(ends) for name, ends in stored["points"].items()}
         _check_points(points)

@@ -42,7 +42,7 @@ class Measurement:
         return None if self.high is None else self.high / self.value - 1
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Measurement":
+    def from_json(cls, stored: dict[str, Any]) -> Measurement:
         points = tuple(map(tuple, stored["points"]))
         return cls(stored["value"], stored["low"], stored["high"], stored["unit"], points)
 

@@ -44,7 +44,7 @@ class Measurer:
     """
 
     view: View | None = None
-    model: "Model | None" = None
+    model: Model | None = None
     model_name: str = "bundled"
     network: Network = field(default_factory=bundled_network)
     any_head_plane: bool = False
@@ -169,7 +169,7 @@ class Measurer:
         return placement
 
 
-def _from_mask(model: "Model", scan: Scan, panel: Panel, structure: Structure) -> Placement:
+def _from_mask(model: Model, scan: Scan, panel: Panel, structure: Structure) -> Placement:
     part = model.segment_panel(scan, panel)
     (lattice,) = part.lattice
     if structure.shape is Line:

@@ -84,7 +84,7 @@ class Record:
         is_by_hand = self.automatic is not None and self.measurements[name].low is None
         return Origin.REVIEWER if is_by_hand else Origin.AUTOMATIC
 
-    def declined(self, reason: Reason, **details: object) -> "Record":
+    def declined(self, reason: Reason, **details: object) -> Record:
         return replace(
             self,
             status=Status.DECLINED,
@@ -107,7 +107,7 @@ class Record:
         }
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Record":
+    def from_json(cls, stored: dict[str, Any]) -> Record:
         automatic = stored["automatic"]
         typed: dict[str, Any] = {
             "status": Status(stored["status"]),

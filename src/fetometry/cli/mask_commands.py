@@ -1,6 +1,7 @@
 """`demo`, `segment`, `train`, `evaluate` and `sheet`."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from fetometry.text import printable
 SCORES = "{dice:.4f}  {iou:.4f}  {hausdorff95_px:7.1f}  "
 
 
-def _label_options(command: options.Command) -> options.Command:
+def _label_options[Command: Callable[..., Any]](command: Command) -> Command:
     names = click.option("--names", metavar="A,B,...", help="The classes' names, in their order.")
     reading = click.option(
         "--labels",

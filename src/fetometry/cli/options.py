@@ -3,11 +3,9 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 # The library reports what is missing or unreadable, and carries on with the rest.
 PATH = click.Path(path_type=Path, readable=False)
@@ -40,7 +38,9 @@ dates = click.option(
 )
 
 
-def choice(name: str, *choices: str, help: str) -> Callable[[Command], Command]:
+def choice[Command: Callable[..., Any]](
+    name: str, *choices: str, help: str
+) -> Callable[[Command], Command]:
     """The first choice is the default."""
     kind = click.Choice(choices, case_sensitive=False)
     return click.option(name, type=kind, default=choices[0], show_default=True, help=help)
@@ -49,7 +49,7 @@ def choice(name: str, *choices: str, help: str) -> Callable[[Command], Command]:
 charts = choice("--charts", "intergrowth", "hadlock", help="The growth charts.")
 
 
-def scale(command: Command) -> Command:
+def scale[Command: Callable[..., Any]](command: Command) -> Command:
     table = click.option(
         "--scale-table",
         type=PATH,
@@ -62,7 +62,7 @@ def scale(command: Command) -> Command:
     return one(table(command))
 
 
-def workers(command: Command) -> Command:
+def workers[Command: Callable[..., Any]](command: Command) -> Command:
     cluster = click.option(
         "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."
     )
@@ -75,7 +75,7 @@ def workers(command: Command) -> Command:
     return jobs(cluster(command))
 
 
-def verbose(command: Command) -> Command:
+def verbose[Command: Callable[..., Any]](command: Command) -> Command:
     def show_tracebacks(context: click.Context, option: click.Parameter, is_on: bool) -> None:
         if is_on:
             logging.getLogger("fetometry").setLevel(logging.DEBUG)

@@ -14,7 +14,7 @@ WEEKS_EITHER_SIDE = 4
 CURVE_POINTS = 25
 MAX_TICKS = 7
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 
 
 @dataclass(frozen=True)

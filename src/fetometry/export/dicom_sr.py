@@ -1,7 +1,6 @@
 """An OB-GYN ultrasound structured report (DICOM PS3.16, TID 5000)."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from highdicom import sr
 from pydicom import Dataset
@@ -22,8 +21,7 @@ from fetometry.obstetrics.exam import WEIGHT, Exam, Rank
 from fetometry.obstetrics.formulas import Formula
 
 SERIES_NUMBER = 9001
-Item = TypeVar("Item", bound=sr.ContentItem)
-Headers = dict[str | None, Dataset]
+type Headers = dict[str | None, Dataset]
 
 _REPORT = Code("125000", "DCM", "OB-GYN Ultrasound Procedure Report")
 _OBSERVER_TYPE = Code("121005", "DCM", "Observer Type")
@@ -96,7 +94,7 @@ def structured_report(exam: Exam, headers: Headers) -> Dataset:
     return with_uid_from_content(report)
 
 
-def _with(item: Item, children: Iterable[sr.ContentItem]) -> Item:
+def _with[Item: sr.ContentItem](item: Item, children: Iterable[sr.ContentItem]) -> Item:
     if children := list(children):
         item.ContentSequence = sr.ContentSequence(children)
     return item

@@ -12,7 +12,7 @@ from fetometry.biometry.record import Record
 from fetometry.segmentation.sizes import Size
 from fetometry.text import printable
 
-Row = dict[str, object]
+type Row = dict[str, object]
 STRUCTURE_COLUMNS = (
     "file",
     "frame",

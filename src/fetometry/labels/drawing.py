@@ -10,7 +10,7 @@ import numpy as np
 from fetometry.errors import FetometryError
 from fetometry.labels.values import MAX_CLASSES
 
-Colour = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 # Up to this, a grey level is a class's number, as nobody could have seen it.
 MAX_CLASS_NUMBER = 31
 
@@ -23,11 +23,11 @@ class Mark:
     rank: int = field(default=0, compare=False)
 
     @classmethod
-    def of_number(cls, number: int) -> "Mark":
+    def of_number(cls, number: int) -> Mark:
         return cls(number, number)
 
     @classmethod
-    def of_colour(cls, red: int, green: int, blue: int) -> "Mark":
+    def of_colour(cls, red: int, green: int, blue: int) -> Mark:
         """Red comes before green, and green before blue, as labelling tools hand them out."""
         if red == green == blue:
             return cls.of_number(red)

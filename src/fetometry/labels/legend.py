@@ -175,9 +175,9 @@ def checked_options(
     cleaned = [str(name).strip() for name in listed]
     if "" in cleaned or len(set(map(comparable, cleaned))) < len(cleaned):
         raise UsageError("Give each class a name of its own, with commas between them.")
-    if reading is not None and reading not in get_args(Reading):
+    if reading is not None and reading not in get_args(Reading.__value__):
         raise UsageError(
-            f"'{reading}' is no way to read labels; use {', '.join(get_args(Reading))}."
+            f"'{reading}' is no way to read labels; use {', '.join(get_args(Reading.__value__))}."
         )
     return cleaned, reading  # type: ignore[return-value]
 

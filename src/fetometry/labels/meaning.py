@@ -12,7 +12,7 @@ from fetometry.labels.outlines import enclosed, half_width, rim_of
 from fetometry.labels.painted import SAME_COLOUR, stroke_colours
 from fetometry.labels.values import UNLABELLED
 
-Reading = Literal["classes", "strokes", "inverted"]
+type Reading = Literal["classes", "strokes", "inverted"]
 
 MID_GREY = 128
 MID_GREY_TOLERANCE = 8

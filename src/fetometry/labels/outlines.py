@@ -33,7 +33,8 @@ def enclosed(line: np.ndarray) -> np.ndarray:
     ink = line.view(np.uint8)
     hull = np.zeros(line.shape, np.uint8)
     cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(ink)), 1)
-    count, parts = cv2.connectedComponents(1 - ink, connectivity=4)
+    count, numbered = cv2.connectedComponents(1 - ink, connectivity=4)
+    parts = np.asarray(numbered, np.intp)
     areas = np.bincount(parts.ravel(), None, count).clip(1)
     share_in_hull = np.bincount(parts.ravel(), hull.ravel(), count) / areas
     # A bay in a closed outline lies inside its hull too, but belongs to the outside.

@@ -13,7 +13,7 @@ from fetometry.labels.volumes import nifti_drawing, nrrd_drawing
 from fetometry.scans.images import open_image
 from fetometry.scans.reader import decoding, is_in_memory, is_plain_image, read, without_extension
 
-LabelSource = PathLike | np.ndarray | Image.Image | CocoImage
+type LabelSource = PathLike | np.ndarray | Image.Image | CocoImage
 
 _READERS = {
     ".nii.gz": nifti_drawing,

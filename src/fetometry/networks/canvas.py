@@ -13,7 +13,7 @@ BLACK = 6
 BINNING_SLACK = 1.1
 
 # Left, top, right and bottom, in the picture's pixels. It may reach beyond the picture.
-Window = tuple[float, float, float, float]
+type Window = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Canvas:
     placement: np.ndarray
     filled: Box
 
-    def mirrored(self) -> "Canvas":
+    def mirrored(self) -> Canvas:
         width = self.pixels.shape[1]
         left, top, right, bottom = self.filled
         mirror = np.array([[-1, 0, width - 1], [0, 1, 0], [0, 0, 1]])
@@ -93,7 +93,7 @@ class _Span(NamedTuple):
     size: int
 
     @classmethod
-    def fit(cls, centre: float, factor: float, low: int, high: int, room: int) -> "_Span":
+    def fit(cls, centre: float, factor: float, low: int, high: int, room: int) -> _Span:
         start = _clamp(round(centre - room / factor / 2), low, high - 1)
         stop = _clamp(round(centre + room / factor / 2), start + 1, high)
         block = _clamp(int(BINNING_SLACK / factor), 1, stop - start)

@@ -1,5 +1,7 @@
 """The network's looks at one picture, each taken only when it is needed."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -18,19 +20,14 @@ class Pair:
     def __init__(self, network: Network, canvas: Canvas) -> None:
         self._network = network
         self.canvas = canvas
-        # Not cached_property: before Python 3.12 it lets only one thread compute at a time.
-        self._plain: Look | None = None
-        self._mirrored: Look | None = None
 
-    @property
+    @cached_property
     def plain(self) -> Look:
-        self._plain = self._plain or self._network.look(self.canvas)
-        return self._plain
+        return self._network.look(self.canvas)
 
-    @property
+    @cached_property
     def mirrored(self) -> Look:
-        self._mirrored = self._mirrored or self._network.look(self.canvas.mirrored())
-        return self._mirrored
+        return self._network.look(self.canvas.mirrored())
 
     def both(self) -> list[Look]:
         return [self.plain, self.mirrored]

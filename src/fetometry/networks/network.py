@@ -68,7 +68,7 @@ class Network:
     crf: dict[str, Any]
 
     @classmethod
-    def load(cls, folder: Path) -> "Network":
+    def load(cls, folder: Path) -> Network:
         manifest = read_manifest(folder)
         width, height = manifest["input_size"]
         return cls(

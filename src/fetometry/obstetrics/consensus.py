@@ -18,7 +18,7 @@ SHORTEST_BONE = 0.7
 SAME_CALIPERS_PX = 0.5
 
 # Whether a size in millimetres suits the rest of the exam.
-Fits = Callable[[float], bool]
+type Fits = Callable[[float], bool]
 
 
 class LeftOut(Worded):
@@ -48,7 +48,7 @@ class Size:
     @classmethod
     def of_images(
         cls, name: str, used: tuple[Record, ...], left_out: tuple[tuple[Record, LeftOut], ...]
-    ) -> "Size":
+    ) -> Size:
         values = [record.measurements[name].value for record in used]
         is_by_hand = any(record.origin_of(name) == Origin.REVIEWER for record in used)
         origin = Origin.REVIEWER if is_by_hand else Origin.AUTOMATIC

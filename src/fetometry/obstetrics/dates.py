@@ -40,13 +40,13 @@ class Supplied:
             raise UsageError(f"{self.crl_mm} is no crown-rump length; give {low} to {high} mm.")
 
     @classmethod
-    def parse(cls, typed: dict[str, Any]) -> "Supplied":
+    def parse(cls, typed: dict[str, Any]) -> Supplied:
         """From its fields, in which a date may be text."""
         given = {name: value for name, value in typed.items() if value != ""}
         given |= {name: parse_date(given[name]) for name in _DATE_FIELDS if given.get(name)}
         return cls(**given)
 
-    def over(self, other: "Supplied") -> "Supplied":
+    def over(self, other: Supplied) -> Supplied:
         """With what this lacks from `other`. A last period and a due date count as one."""
         dated = self if self.start else other
         return Supplied(

@@ -8,8 +8,8 @@ from typing import Literal
 from fetometry.obstetrics.formulas import Formula
 from fetometry.obstetrics.ranges import is_age_within, require_age_within
 
-ChartSet = Literal["intergrowth", "hadlock"]
-Curve = Callable[[float], float]
+type ChartSet = Literal["intergrowth", "hadlock"]
+type Curve = Callable[[float], float]
 # Below this, the Box-Cox power is taken as zero, where the transform is the logarithm.
 NO_POWER = 1e-9
 
@@ -58,7 +58,7 @@ class Chart:
             value = median * (1 + z * power * spread) ** (1 / power)
         return exp(value) if self.of_logarithm else float(value)
 
-    def __reduce__(self) -> tuple[Callable[[int], "Chart"], tuple[int]]:
+    def __reduce__(self) -> tuple[Callable[[int], Chart], tuple[int]]:
         # Its curves cannot be pickled, so it goes to a worker as its place among the charts.
         return _chart_at, (_ALL_CHARTS.index(self),)
 

@@ -1,12 +1,11 @@
 """What an exam's report explains. Programs compare the codes; the sentences may be reworded."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from fetometry.obstetrics.ranges import OutOfRangeError
 from fetometry.reasons import Worded
 
-Result = TypeVar("Result")
 _NO_AGE = " No age or weight is given."
 
 
@@ -102,7 +101,7 @@ class Note(NamedTuple):
     sentence: str
 
     @classmethod
-    def of(cls, why: Why, **details: object) -> "Note":
+    def of(cls, why: Why, **details: object) -> Note:
         return cls(why, why.sentence(**details))
 
 
@@ -112,7 +111,7 @@ class Notes(list[Note]):
         if note not in self:
             self.append(note)
 
-    def attempt(self, formula: Callable[[], Result]) -> Result | None:
+    def attempt[Result](self, formula: Callable[[], Result]) -> Result | None:
         """The formula's result or, outside its range, None and a note."""
         try:
             return formula()

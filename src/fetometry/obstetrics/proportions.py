@@ -32,7 +32,7 @@ def misfit(
     True
     """
     if chart_set is None:
-        return min(misfit(sizes_mm, each, age_days) for each in get_args(ChartSet))
+        return min(misfit(sizes_mm, each, age_days) for each in get_args(ChartSet.__value__))
     ages, medians, precisions = _model(chart_set, tuple(sizes_mm))
     gaps = np.array(list(sizes_mm.values())) - medians
     squares = np.einsum("ai,aij,aj->a", gaps, precisions, gaps)

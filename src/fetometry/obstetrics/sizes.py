@@ -18,7 +18,7 @@ MIN_WITNESSES = 2
 NORMAL_Z = 2.0
 SMALL_Z = -1.28
 
-Sizes = dict[str, Size]
+type Sizes = dict[str, Size]
 
 
 def sizes_of(records: Sequence[Record], age_by_dates_days: int | None = None) -> Sizes:

@@ -41,7 +41,7 @@ def measure_into(
     *,
     overlays: bool,
     options: Mapping[str, object],
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     """Measure what the store lacks. Outcomes come in order, each after it is on the disk.
 
     The tables are exported as the run ends, or is interrupted.
@@ -56,7 +56,7 @@ def measure_into(
 
 
 # A file that was just measured, or the id of the stored image that it still is.
-_Step = tuple[Input, FileResult | int]
+type _Step = tuple[Input, FileResult | int]
 
 
 class _Archive:
@@ -97,7 +97,7 @@ class _Archive:
         options = repr((scale, self.settings, __version__))
         return hashlib.sha256(options.encode()).hexdigest()[:16]
 
-    def _stored_images(self) -> "array[int]":
+    def _stored_images(self) -> array[int]:
         """For each input, the id of its image if that needs no more work."""
         images = array("q")
         remaining = iter(self._inputs)

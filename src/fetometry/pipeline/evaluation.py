@@ -41,7 +41,7 @@ class Evaluation:
         return {name: fmean(self.finite(name) or [math.inf]) for name in _SCORES}
 
     @property
-    def by_class(self) -> dict[str, "Evaluation"]:
+    def by_class(self) -> dict[str, Evaluation]:
         names = dict.fromkeys(str(row["class"]) for row in self.rows)
         return {
             name: replace(self, rows=[row for row in self.rows if row["class"] == name])

@@ -28,7 +28,7 @@ _NOT_READ = Scale(reason="The file was not read.")
 @dataclass(frozen=True)
 class FileTask:
     input: Input
-    overlay_name: "OutputName | None" = None
+    overlay_name: OutputName | None = None
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class FileResult:
     records: list[Record]
     state: str = ""
     owner: Owner = field(default_factory=Owner)
-    overlays: list["Draft"] = field(default_factory=list)
+    overlays: list[Draft] = field(default_factory=list)
     trace: str | None = None
     worksheet: Worksheet | None = None
     problem: str | None = None
@@ -58,7 +58,7 @@ class FileJob:
 
     measurer: Measurer
     pseudonyms: Pseudonyms | None = None
-    drafts: "Drafts | None" = None
+    drafts: Drafts | None = None
 
     def __call__(self, task: FileTask) -> FileResult:
         item = task.input
@@ -106,7 +106,7 @@ class FileJob:
         )
         return FileResult([record], file_state(item.absolute))
 
-    def _overlays(self, task: FileTask, records: list[Record], at_hand: Scan) -> Iterator["Draft"]:
+    def _overlays(self, task: FileTask, records: list[Record], at_hand: Scan) -> Iterator[Draft]:
         """One picture, and another for each panel of a cine whose best frame is a different one."""
         if self.drafts is None or task.overlay_name is None:
             return

@@ -29,7 +29,7 @@ class Labelled:
     frame: int = 0
 
     @classmethod
-    def of(cls, pair: Pair) -> "Labelled":
+    def of(cls, pair: Pair) -> Labelled:
         assert isinstance(pair.image, Path)
         return cls(pair.image, pair.mask, pair.frame)
 

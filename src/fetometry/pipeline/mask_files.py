@@ -123,7 +123,7 @@ def segment_into(
     crf: bool,
     marginals: bool,
     options: Mapping[str, object],
-) -> Generator[Segmented, None, None]:
+) -> Generator[Segmented]:
     kinds = [MASKS, OVERLAYS, MARGINALS] if marginals else [MASKS, OVERLAYS]
     store.outputs.refuse_to_lose(STRUCTURES_CSV)
     names = OutputNames(inputs, store, kinds)

@@ -38,8 +38,8 @@ class Outcome:
 
 
 def observed(
-    outcomes: Generator[Outcome, None, None], inputs: Inputs, observer: Observer
-) -> Generator[Outcome, None, None]:
+    outcomes: Generator[Outcome], inputs: Inputs, observer: Observer
+) -> Generator[Outcome]:
     """Count each outcome as it passes, and log the files that failed."""
     observer.begin(len(inputs), passed_over=inputs.passed_over)
     with closing(outcomes):
@@ -58,7 +58,7 @@ def observed(
 
 def measure_inputs(
     inputs: Inputs, measurer: Measurer, workers: Workers, site: Site = NO_SITE
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     """Measure, and store nothing."""
     results = file_results(FileJob(measurer), map(FileTask, inputs), len(inputs), workers)
     with closing(results):
@@ -70,7 +70,7 @@ def measure_inputs(
 
 def file_results(
     job: FileJob, tasks: Iterable[FileTask], count: int, workers: Workers
-) -> Generator[FileResult, None, None]:
+) -> Generator[FileResult]:
     # Cores that have no file of their own help with a cine loop.
     job = replace(job, measurer=replace(job.measurer, threads=workers.threads_for(count)))
     with closing(run(job, tasks, count, workers)) as results:

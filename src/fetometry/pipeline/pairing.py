@@ -12,7 +12,7 @@ from fetometry.pipeline.output_names import split_frame
 from fetometry.tables import comparable
 
 ANNOTATION = "_annotation"
-LabelFile = Path | CocoImage
+type LabelFile = Path | CocoImage
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,10 @@ from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeVar
 
 from fetometry.errors import FetometryError
 from fetometry.pipeline.workers import Workers
 from fetometry.reasons import Reason
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MAX_BATCH = 12
 BATCHES_AHEAD = 4
@@ -32,7 +28,7 @@ class Fault:
     trace: str
 
     @classmethod
-    def of(cls, error: BaseException) -> "Fault":
+    def of(cls, error: BaseException) -> Fault:
         name = type(error).__name__
         # KilledWorker is Dask's, which need not be installed.
         has_died = isinstance(error, BrokenExecutor | MemoryError) or name == "KilledWorker"
@@ -40,9 +36,9 @@ class Fault:
         return cls(reason, reason.sentence(error=name), "".join(traceback.format_exception(error)))
 
 
-def run(
+def run[Item, Result](
     job: Callable[[Item], Result], items: Iterable[Item], count: int, workers: Workers
-) -> Generator[tuple[Item, Result | Fault], None, None]:
+) -> Generator[tuple[Item, Result | Fault]]:
     """Yield each of the `count` items with its result. Items are taken only as they are needed.
 
     An OSError, such as a full disk, is no fault of the item, and stops the run.
@@ -55,7 +51,7 @@ def run(
             yield from _one_at_a_time(job, suspects, workers)
 
 
-def _until_a_crash(
+def _until_a_crash[Item, Result](
     job: Callable[[Item], Result], items: Iterator[Item], count: int, workers: Workers
 ) -> Generator[tuple[Item, Result | Fault], None, tuple[int, deque[Item]]]:
     """Returns how many items were not started, and those that were in flight at a crash."""
@@ -79,7 +75,7 @@ def _until_a_crash(
     return count - started, deque(item for batch in batches for item in batch)
 
 
-def _one_at_a_time(
+def _one_at_a_time[Item, Result](
     job: Callable[[Item], Result], items: deque[Item], workers: Workers
 ) -> Iterator[tuple[Item, Result | Fault]]:
     """Take from `items` up to and including the first that breaks the pool."""
@@ -93,19 +89,19 @@ def _one_at_a_time(
             yield from _logged(batch, future.result())
 
 
-def _each(job: Callable[[Item], Result], items: list[Item]) -> list[Result | Fault]:
+def _each[Item, Result](job: Callable[[Item], Result], items: list[Item]) -> list[Result | Fault]:
     results: list[Result | Fault] = []
     for item in items:
         try:
             results.append(job(item))
-        except (OSError, FetometryError):
+        except OSError, FetometryError:
             raise
         except Exception as error:
             results.append(Fault.of(error))
     return results
 
 
-def _logged(
+def _logged[Item, Result](
     items: list[Item], results: list[Result | Fault]
 ) -> Iterator[tuple[Item, Result | Fault]]:
     for item, result in zip(items, results, strict=True):
@@ -114,7 +110,7 @@ def _logged(
         yield item, result
 
 
-def _failure(future: Future[list[Result | Fault]]) -> BaseException | None:
+def _failure[Result](future: Future[list[Result | Fault]]) -> BaseException | None:
     try:
         error = future.exception()
     except CancelledError:

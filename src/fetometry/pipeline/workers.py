@@ -5,13 +5,12 @@ import os
 import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from multiprocessing.context import BaseContext, SpawnContext, SpawnProcess
-from types import ModuleType
 
 import cv2
 
@@ -21,10 +20,11 @@ CLUSTER_WAIT_S = 15
 # Windows cannot wait on more processes than this.
 MAX_WINDOWS_WORKERS = 61
 MAX_THREADS = 4
+PARENT_POLL_S = 0.2
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,9 @@ class Workers:
         count = min(self.jobs or usable_cores(), tasks)
         if sys.platform == "win32":
             count = min(count, MAX_WINDOWS_WORKERS)
-        context: BaseContext = _BareSpawnContext()
         threads = cv2.getNumThreads()
-        # Forking spares each worker the imports, but is safe only on Linux and without threads.
-        if sys.platform == "linux" and threading.active_count() == 1:
-            context = multiprocessing.get_context("fork")
-            cv2.setNumThreads(1)
         others = set(multiprocessing.active_children())
-        pool = ProcessPoolExecutor(count, context, _prepare, (self.background,))
+        pool = _process_pool(count, self.background)
         try:
             yield pool, count
         except BaseException:
@@ -70,27 +65,23 @@ class Workers:
                 worker.terminate()
             raise
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown()
             cv2.setNumThreads(threads)
 
 
-class _BareProcess(SpawnProcess):
-    """A spawned process runs its parent's script again, so it must be shown none.
+def _process_pool(count: int, background: bool) -> Executor:
+    """Python's own `forkserver` and `spawn` run the caller's script again in each worker.
 
-    Otherwise a script with no `if __name__ == "__main__"` could not measure a folder.
+    A script with no `if __name__ == "__main__"` could then not measure a folder, so neither is used.
     """
+    # Forking spares each worker the imports, but is safe only on Linux and without threads.
+    if sys.platform == "linux" and threading.active_count() == 1:
+        cv2.setNumThreads(1)
+        context = multiprocessing.get_context("fork")
+        return ProcessPoolExecutor(count, context, _prepare, (background,))
+    import loky
 
-    def start(self) -> None:
-        main = sys.modules["__main__"]
-        sys.modules["__main__"] = ModuleType("__main__")
-        try:
-            super().start()
-        finally:
-            sys.modules["__main__"] = main
-
-
-class _BareSpawnContext(SpawnContext):
-    Process = _BareProcess
+    return loky.ProcessPoolExecutor(count, initializer=_prepare, initargs=(background,))
 
 
 def _prepare(background: bool) -> None:
@@ -105,9 +96,14 @@ def _prepare(background: bool) -> None:
 
 
 def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    if sys.platform == "win32":
         parent.join()
-        os._exit(1)
+    else:
+        while os.getppid() == parent.pid:
+            time.sleep(PARENT_POLL_S)
+    os._exit(1)
 
 
 @contextmanager

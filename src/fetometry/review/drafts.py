@@ -25,7 +25,7 @@ class Draft:
     doubt: str | None = None
 
     @classmethod
-    def of(cls, automatic: Record, decision: Decision | None) -> "Draft":
+    def of(cls, automatic: Record, decision: Decision | None) -> Draft:
         """As things stand. A rejected scan has no values, but its decision keeps the calipers."""
         source = decision or automatic
         size = source.scale.mm_per_px
@@ -33,7 +33,7 @@ class Draft:
         return cls(source.view or View.OTHER, source.frame, source.points, ruler)
 
     @classmethod
-    def from_json(cls, sent: Json) -> "Draft":
+    def from_json(cls, sent: Json) -> Draft:
         ruler = sent["ruler_mm_per_px"]
         return cls(
             view=View(sent["view"]),
@@ -63,7 +63,7 @@ class Draft:
             return str(impossible)
         return None
 
-    def within(self, box: Box) -> "Draft":
+    def within(self, box: Box) -> Draft:
         """With each set of calipers shrunk, if need be, until it lies in the box."""
         return replace(
             self, points={name: _fitted(ends, box) for name, ends in self.points.items()}

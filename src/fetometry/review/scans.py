@@ -14,7 +14,7 @@ from fetometry.scans.blanking import blank_outside_field
 from fetometry.scans.reader import read
 from fetometry.scans.scan import Scan
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 _GONE = "This file has been moved or changed since it was measured; start the review again."
 
 

@@ -51,7 +51,7 @@ def _endpoint(answer: Callable[..., Any]) -> Callable[[Request], Awaitable[Respo
             return _refusal(str(error), 409)
         except (FetometryError, OSError) as error:
             return _refusal(str(error), 400 if isinstance(error, NoSuchFrameError) else 422)
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        except LookupError, TypeError, ValueError, AttributeError, OverflowError:
             logger.debug("A request was refused:", exc_info=True)
             return _refusal("There is no such scan, or the request is malformed.", 400)
         except Exception as error:

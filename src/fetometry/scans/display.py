@@ -43,7 +43,7 @@ def _as_rgb(pixels: np.ndarray, *, is_tagged_ybr: bool) -> np.ndarray:
     if is_tagged_ybr:
         is_ybr = not colour_if_rgb < CLEARLY_GREYER * colour_if_ybr
     else:
-        is_ybr = colour_if_ybr < CLEARLY_GREYER * colour_if_rgb
+        is_ybr = bool(colour_if_ybr < CLEARLY_GREYER * colour_if_rgb)
     return np.asarray(convert_color_space(pixels, "YBR_FULL", "RGB")) if is_ybr else pixels
 
 

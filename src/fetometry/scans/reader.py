@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Union
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
@@ -23,7 +23,7 @@ from fetometry.scans.worksheet import Worksheet
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-Source = Union[PathLike, np.ndarray, Image.Image, "Dataset", Scan]
+type Source = PathLike | np.ndarray | Image.Image | Dataset | Scan
 
 _DICOM_EXTENSIONS = {".dcm", ".dicom"}
 EXTENSIONS = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".mp4", ".m4v", ".mov", ".avi"}
@@ -53,7 +53,7 @@ def read(source: Source, *, frame: int = 0) -> Scan:
     return scan
 
 
-def read_frames(source: Source, *, first: int = 0) -> Generator[Scan, None, None]:
+def read_frames(source: Source, *, first: int = 0) -> Generator[Scan]:
     """Yield every frame in turn. Only one is in memory at a time.
 
     Parameters
@@ -179,7 +179,7 @@ def _decoder(path: Path) -> Callable[[Path, int], Iterator[Scan]] | None:
     return _dicom_frames if is_dicom else None
 
 
-def _dicom_frames(source: "Path | Dataset", first: int) -> Iterator[Scan]:
+def _dicom_frames(source: Path | Dataset, first: int) -> Iterator[Scan]:
     from fetometry.scans.dicom import dicom_frames  # pydicom takes 0.15 s to import.
 
     return dicom_frames(source, first)

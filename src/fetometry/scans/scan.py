@@ -31,7 +31,7 @@ class Scale:
     reason: str | None = None
 
     @classmethod
-    def square(cls, mm_per_px: float, source: str) -> "Scale":
+    def square(cls, mm_per_px: float, source: str) -> Scale:
         low, high = MM_PER_PX_RANGE
         if not isinstance(mm_per_px, int | float | np.number):
             raise UsageError(f"{mm_per_px!r} is no pixel size; give a number of millimetres.")
@@ -42,11 +42,11 @@ class Scale:
         return cls((float(mm_per_px), float(mm_per_px)), source)
 
     @classmethod
-    def of_option(cls, mm_per_px: float | None) -> "Scale | None":
+    def of_option(cls, mm_per_px: float | None) -> Scale | None:
         """From `--mm-per-px`, or the argument of that name, if it was given."""
         return None if mm_per_px is None else cls.square(mm_per_px, "mm-per-px")
 
-    def on_pixels_of(self, aspect: float) -> "Scale":
+    def on_pixels_of(self, aspect: float) -> Scale:
         """A size that a user gives is a pixel's width. `aspect` is its height over that."""
         if self.mm_per_px is None:
             return self
@@ -54,7 +54,7 @@ class Scale:
         return replace(self, mm_per_px=(across, across * aspect))
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Scale":
+    def from_json(cls, stored: dict[str, Any]) -> Scale:
         size = stored["mm_per_px"]
         return cls(size and (float(size[0]), float(size[1])), stored["source"], stored["reason"])
 
@@ -83,7 +83,7 @@ class Panel:
         left, top, right, bottom = self.box
         return frame[top:bottom, left:right]
 
-    def given(self, scale: Scale) -> "Panel":
+    def given(self, scale: Scale) -> Panel:
         """With the user's `scale`, unless the scanner's own region gives one."""
         if scale.mm_per_px is None:
             # It says only why the user has none, which is worth less than any other reason.
@@ -92,7 +92,7 @@ class Panel:
         return self if has_better else replace(self, scale=scale.on_pixels_of(self.aspect))
 
 
-Subject = Literal["obstetric", "other"]
+type Subject = Literal["obstetric", "other"]
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ class Scan:
     patient: Patient = field(default_factory=Patient)
 
     @classmethod
-    def from_array(cls, array: np.ndarray, *, aspect: float = 1.0) -> "Scan":
+    def from_array(cls, array: np.ndarray, *, aspect: float = 1.0) -> Scan:
         """From grey, RGB or RGBA pixels of any depth."""
         if array.ndim == 3 and array.shape[2] == 1:
             array = array[..., 0]
@@ -159,7 +159,7 @@ class Scan:
         """The first panel's scale. Each panel of a split screen has its own."""
         return self.panels[0].scale
 
-    def given(self, scale: Scale | None) -> "Scan":
+    def given(self, scale: Scale | None) -> Scan:
         """With the user's `scale` on each panel that has no better one."""
         if scale is None:
             return self

@@ -18,7 +18,7 @@ from fetometry.scans.worksheet import Worksheet
 
 MAKER = "fetometry"
 TERM = timedelta(280)
-_Concept = tuple[str, str]
+type _Concept = tuple[str, str]
 _OB_GYN_REPORT = "125000", "DCM"
 _FETUS_SUMMARY = "125008", "DCM"
 _FETUS_COUNT = "11878-6", "LN"

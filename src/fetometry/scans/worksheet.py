@@ -21,6 +21,6 @@ class Worksheet:
     problem: str | None = None
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Worksheet":
+    def from_json(cls, stored: dict[str, Any]) -> Worksheet:
         fields: dict[str, Any] = stored | {"header": Header(**stored["header"])}
         return cls(**fields)

@@ -44,7 +44,7 @@ class Template:
     depths: np.ndarray
 
     @classmethod
-    def of(cls, sight: Sight, masks: list[np.ndarray]) -> "Template":
+    def of(cls, sight: Sight, masks: list[np.ndarray]) -> Template:
         """`masks` has each structure's, on the lattice."""
         depths = np.array([signed_distance(mask) for mask in masks])
         x, y = _cell_centres(sight)

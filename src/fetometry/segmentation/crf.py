@@ -42,7 +42,7 @@ class Field:
     is_tree: bool = False
 
     @classmethod
-    def between(cls, features: np.ndarray, edges: np.ndarray, association: np.ndarray) -> "Field":
+    def between(cls, features: np.ndarray, edges: np.ndarray, association: np.ndarray) -> Field:
         return cls(association, edges, np.abs(features[edges[:, 0]] - features[edges[:, 1]]).sum(1))
 
     @property
@@ -54,7 +54,7 @@ class Field:
         """(K - 1, nodes): each structure against the background, by the association alone."""
         return self.association.T[1:] - self.association.T[0]
 
-    def spanning_tree(self) -> "Field":
+    def spanning_tree(self) -> Field:
         """Keep the edges between the most similar neighbours. Marginals on a tree are exact."""
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import minimum_spanning_tree
@@ -98,7 +98,7 @@ class Field:
         factors = np.exp(self.interaction(h)[:, :, None], dtype=precision)
         own = self.own_log_odds
         belief = own.astype(precision)
-        messages = np.zeros((len(own), *senders.shape), precision)
+        messages: np.ndarray = np.zeros((len(own), *senders.shape), precision)
         for _ in range(sweeps):
             cavity = belief.take(senders, 1) - messages[:, ::-1]
             odds = np.exp(cavity.clip(-MAX_LOG_ODDS, MAX_LOG_ODDS, out=cavity), out=cavity)

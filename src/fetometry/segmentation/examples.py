@@ -22,7 +22,7 @@ class Example:
         """A mask, rather than strokes."""
         return bool((self.labels != UNLABELLED).mean() > 0.5)
 
-    def panels(self) -> Iterator["Example"]:
+    def panels(self) -> Iterator[Example]:
         """Each labelled panel, as a scan of its own."""
         require_same_size(self.name, self.labels, "its scan", self.scan.pixels)
         for panel in self.scan.panels:
@@ -41,6 +41,6 @@ class Sample:
     sides: np.ndarray
 
     @classmethod
-    def joined(cls, samples: list["Sample"]) -> "Sample":
+    def joined(cls, samples: list[Sample]) -> Sample:
         features = np.concatenate([sample.features for sample in samples])
         return cls(features, np.concatenate([sample.sides for sample in samples]))

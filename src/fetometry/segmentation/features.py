@@ -10,8 +10,8 @@ from fetometry.segmentation.partition import PARTITIONS, grid_of
 from fetometry.segmentation.regions import Regions
 from fetometry.segmentation.settings import Settings
 
-Features = Literal["wavelet", "learned"]
-Partition = Literal["grid", "fcm", "hybrid"]
+type Features = Literal["wavelet", "learned"]
+type Partition = Literal["grid", "fcm", "hybrid"]
 WAVELET_FEATURES = 3
 
 

@@ -88,7 +88,7 @@ class PanelSegmentation:
         )
         return region_labels(regions, [cv2.warpAffine(each, to_fine[:2], size) for each in thick])
 
-    def with_strokes(self, strokes: np.ndarray) -> "PanelSegmentation":
+    def with_strokes(self, strokes: np.ndarray) -> PanelSegmentation:
         labels = self.region_labels(self.panel.cut(strokes))
         if (labels == UNLABELLED).all():
             return self
@@ -158,11 +158,11 @@ class Segmentation:
         """Of each class in each panel, in millimetres where the panel has a scale."""
         return sizes_in(self.labels, self.names, [part.panel for part in self.parts])
 
-    def with_crf(self, on: bool) -> "Segmentation":
+    def with_crf(self, on: bool) -> Segmentation:
         """The same SVM's result, with or without context."""
         return replace(self, parts=tuple(replace(part, use_crf=on) for part in self.parts))
 
-    def with_strokes(self, strokes: LabelSource) -> "Segmentation":
+    def with_strokes(self, strokes: LabelSource) -> Segmentation:
         """Add corrections. The regions under them are clamped, and the CRF spreads the change.
 
         Parameters

@@ -18,7 +18,7 @@ from fetometry.segmentation.settings import Settings
 from fetometry.segmentation.sight import Sight
 from fetometry.segmentation.svm import Svm
 
-Graph = Literal["loopy", "tree"]
+type Graph = Literal["loopy", "tree"]
 
 
 @dataclass(frozen=True)

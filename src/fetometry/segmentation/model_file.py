@@ -116,7 +116,7 @@ def _from_version_1(content: Any) -> dict[str, Any]:
 
 def _decoded(stored: dict[str, Any], path: Path) -> Model:
     for key, kind in (("features", Features), ("partition", Partition), ("graph", Graph)):
-        if stored[key] not in get_args(kind):
+        if stored[key] not in get_args(kind.__value__):
             raise ValueError(f"unknown {key}")
     settings = Settings(**stored["settings"])
     classes = tuple(

@@ -32,7 +32,7 @@ class Signs:
     @classmethod
     def of(
         cls, extent: Extent, decisions: np.ndarray, outline: np.ndarray, layout: Layout
-    ) -> "Signs":
+    ) -> Signs:
         if not outline.any():
             return cls(extent, -np.inf, 0.0, layout)
         reach = np.ones((2 * RIM_CELLS + 1,) * 2, np.uint8)

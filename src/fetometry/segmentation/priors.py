@@ -33,11 +33,11 @@ class Extent:
     absences: int = 0
 
     @classmethod
-    def of(cls, mask: np.ndarray) -> "Extent":
+    def of(cls, mask: np.ndarray) -> Extent:
         return cls((float(mask.sum()),), (_pieces_in(mask),)) if mask.any() else cls((), (), 1)
 
     @classmethod
-    def joined(cls, extents: list["Extent"]) -> "Extent":
+    def joined(cls, extents: list[Extent]) -> Extent:
         return cls(
             areas=tuple(area for each in extents for area in each.areas),
             pieces=tuple(count for each in extents for count in each.pieces),
@@ -66,13 +66,14 @@ def perimeter_of(mask: np.ndarray) -> float:
 
 def best_pieces(evidence: np.ndarray, count: int) -> np.ndarray:
     """The mask of the positive pieces with the most evidence."""
-    found, pieces = cv2.connectedComponents((evidence > 0).view(np.uint8))
+    found, numbered = cv2.connectedComponents((evidence > 0).view(np.uint8))
     if found <= count + 1:
         return evidence > 0
+    pieces = np.asarray(numbered, np.intp)
     totals = np.bincount(pieces.ravel(), evidence.ravel())[1:]
     is_kept = np.zeros(found, bool)
     is_kept[1 + np.argsort(-totals)[:count]] = True
-    return is_kept.take(np.asarray(pieces, np.intp))
+    return is_kept.take(pieces)
 
 
 def sized(

@@ -15,7 +15,7 @@ class Regions:
     sizes: np.ndarray
 
     @classmethod
-    def from_labels(cls, labels: np.ndarray) -> "Regions":
+    def from_labels(cls, labels: np.ndarray) -> Regions:
         sizes = np.bincount(labels.ravel())
         labels = (np.cumsum(sizes > 0) - 1)[labels]
         sizes = sizes[sizes > 0]

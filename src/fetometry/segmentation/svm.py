@@ -18,7 +18,7 @@ class Svm:
     bias: float
 
     @classmethod
-    def fit(cls, features: np.ndarray, labels: np.ndarray, *, cost: float) -> "Svm":
+    def fit(cls, features: np.ndarray, labels: np.ndarray, *, cost: float) -> Svm:
         """`features` is (samples, n), `labels` is -1 or +1, and both classes weigh the same."""
         from sklearn.svm import SVC  # Importing it takes a second.
 

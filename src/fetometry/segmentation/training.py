@@ -45,7 +45,7 @@ class _Trial:
     is_left_out: bool
 
     @classmethod
-    def of(cls, example: Example, unaware: Model | None, model: Model) -> "_Trial":
+    def of(cls, example: Example, unaware: Model | None, model: Model) -> _Trial:
         (panel,) = example.scan.panels
         return cls(example, (unaware or model).examine(example.scan, panel), bool(unaware))
 
@@ -66,8 +66,9 @@ def fit_model(
 ) -> Model:
     """Fit the SVMs (eq. 4), tau (eq. 2) and h (eq. 3) to `count` examples, read one at a time."""
     for choice, kind in ((features, Features), (partition, Partition), (graph, Graph)):
-        if choice not in get_args(kind):
-            raise UsageError(f"'{choice}' is not a choice here; use {' or '.join(get_args(kind))}.")
+        choices = get_args(kind.__value__)
+        if choice not in choices:
+            raise UsageError(f"'{choice}' is not a choice here; use {' or '.join(choices)}.")
     settings = learned_settings() if features == "learned" else Settings()
     no_context = np.zeros((len(class_pairs(len(classes) + 1)), 2))
     blank = Model(features, partition, graph, settings, classes, (), tau=1.0, h=no_context)
@@ -198,7 +199,7 @@ def _without_erosion(h: np.ndarray, fields: list[tuple[Field, np.ndarray]]) -> n
 def _kept(field: Field, labels: np.ndarray, h: np.ndarray) -> float:
     truths = labels == np.arange(1, field.class_count)[:, None]
     faint = replace(field, association=against_background(np.where(truths, 1.0, -1.0)))
-    return min(map(dice, faint.log_odds(h) > 0, truths))
+    return min(map(dice, faint.log_odds(h) > 0, truths, strict=True))
 
 
 def _scores(trials: list[_Trial], model: Model) -> tuple[tuple[float, ...], ...]:

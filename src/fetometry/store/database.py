@@ -35,7 +35,7 @@ class Database:
         self._turn = threading.RLock()
         try:
             self._connection = sqlite3.connect(
-                path, LOCK_WAIT_S, isolation_level=None, check_same_thread=False
+                path, timeout=LOCK_WAIT_S, isolation_level=None, check_same_thread=False
             )
         except sqlite3.Error as error:
             raise self._explained(error) from error

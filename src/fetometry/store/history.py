@@ -9,8 +9,8 @@ from typing import Any, Literal
 from fetometry.biometry.record import Record
 from fetometry.store.database import Database
 
-State = dict[str, Any]
-Kind = Literal["calipers", "mask"]
+type State = dict[str, Any]
+type Kind = Literal["calipers", "mask"]
 
 
 @dataclass(frozen=True)
