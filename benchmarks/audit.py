@@ -11,7 +11,7 @@ import fetometry
 from benchmarks.common import mean_with_interval, print_table, share_with_interval, watched
 from fetometry.files import file_state
 from fetometry.pipeline.demo_clinic import write_clinic
-from fetometry.scans.reader import read_worksheet
+from fetometry.scans.reader import read_scanner_report
 from fetometry.scans.scan import Patient
 from fetometry.store.filing import Filing
 from fetometry.store.images import Sighting
@@ -61,7 +61,7 @@ def measured_archive(folder: Path) -> None:
     files = max((sorted(exam.iterdir()) for exam in exams), key=len)
     fetometry.measure(files, output=folder / "out", overlays=False)
     records = {file: fetometry.measure([file]) for file in files}
-    worksheets = {file: read_worksheet(file) for file in files if not records[file]}
+    worksheets = {file: read_scanner_report(file) for file in files if not records[file]}
     rng = np.random.default_rng(0)
     with Store(folder / "out") as store, store.database.writing():
         stamp = store.database.value("SELECT stamp FROM images")

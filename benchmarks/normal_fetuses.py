@@ -10,12 +10,12 @@ from fetometry.anatomy.calipers import Ellipse, Line
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.measurements import measurements_from
 from fetometry.biometry.record import Record, Status
-from fetometry.obstetrics.dates import Supplied
-from fetometry.obstetrics.exam import WEIGHT, Exam, Flag
-from fetometry.obstetrics.growth import SIZE_CHARTS, ChartSet
-from fetometry.obstetrics.pregnancy import follow
-from fetometry.obstetrics.proportions import COMPARED, MEASUREMENT_ERROR
-from fetometry.obstetrics.visit import Visit
+from fetometry.exams.exam import WEIGHT, Exam, Flag
+from fetometry.exams.pregnancy import follow
+from fetometry.exams.proportions import COMPARED, MEASUREMENT_ERROR
+from fetometry.exams.supplied import Supplied
+from fetometry.exams.visit import Visit
+from fetometry.formulas.charts import SIZE_CHARTS, ChartSet
 from fetometry.scans.scan import Scale
 
 FETUSES = 10_000

@@ -15,7 +15,7 @@ from benchmarks.common import RUNS
 from fetometry.anatomy.calipers import Ellipse
 from fetometry.geometry import resizing
 from fetometry.networks.runtime import session
-from fetometry.pipeline.workers import usable_cores
+from fetometry.workers.pool import usable_cores
 
 STEPS = 1600
 BATCH = 8

@@ -29,15 +29,15 @@ import fetometry
 from fetometry.anatomy.catalogue import Code
 from fetometry.auditing.reference_table import ReferenceTable
 from fetometry.biometry.site import Adjustment, Site, load_site
-from fetometry.exam_keys import ExamKey
 from fetometry.labels.legend import read_labels
 from fetometry.labels.polygons import entries_in
-from fetometry.obstetrics.dates import parse_date
-from fetometry.obstetrics.dates_table import DatedExam, DatesTable
+from fetometry.pipeline.dates_table import DatedExam, DatesTable
 from fetometry.scans.scale_table import ScaleTable
 from fetometry.scans.simulated_dicom import content as report_item
 from fetometry.scans.simulated_dicom import scanner_report
-from fetometry.scans.structured_reports import is_own, worksheet_in
+from fetometry.scans.structured_reports import is_own, scanner_report_in
+from fetometry.tables.dates import parse_date
+from fetometry.tables.matching import ExamKey
 from tests.helpers import dicom, record_of, region
 
 MEMORY_CAP_BYTES = 2 * 10**9
@@ -189,7 +189,7 @@ def structured_report(rng, path):
         tag = rng.choice(list(holder.keys()))
         holder[tag] = DataElement(tag, *rng.choice(odd_values))
     is_own(report)
-    sheet = worksheet_in(report)
+    sheet = scanner_report_in(report)
     if sheet is None or sheet.problem:
         raise fetometry.FetometryError("not understood")
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import fetometry
-from fetometry.store.exports import export_results
+from fetometry.export.results import export_results
 from fetometry.store.store import Store
 from tests.helpers import cli, csv_rows, save, simulated
 

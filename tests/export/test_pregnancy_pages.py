@@ -8,9 +8,9 @@ import pytest
 import fetometry
 from fetometry.export.exam_index import render_index
 from fetometry.scans.simulated_dicom import scanner_image, scanner_report
-from fetometry.scans.structured_reports import is_own, worksheet_in
+from fetometry.scans.structured_reports import is_own, scanner_report_in
+from tests.exams.visits import START
 from tests.helpers import csv_rows, simulated
-from tests.obstetrics.visits import START
 from tests.review.driving import choose_in, type_in
 
 PHONE = {"width": 390, "height": 800}
@@ -61,7 +61,7 @@ def test_our_own_report_reads_back_and_is_never_the_sonographers(clinic, tmp_pat
     written = map(pydicom.dcmread, (clinic / "out/reports" / later["exam_code"]).iterdir())
     (ours,) = (dataset for dataset in written if dataset.Modality == "SR")
     assert is_own(ours)
-    sizes = worksheet_in(ours).sizes_mm
+    sizes = scanner_report_in(ours).sizes_mm
     assert sizes == pytest.approx(
         {name: float(later[f"{name.lower()}_mm"]) for name in sizes}, abs=0.051
     )

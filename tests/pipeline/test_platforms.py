@@ -10,7 +10,8 @@ import cv2
 import pytest
 
 import fetometry
-from fetometry.pipeline import inputs, workers
+from fetometry.pipeline import inputs
+from fetometry.workers import pool
 from tests.helpers import cli
 
 
@@ -24,9 +25,9 @@ def test_inputs_on_two_drives_keep_their_drives_apart(monkeypatch):
 
 
 def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
-    monkeypatch.setattr(workers, "_process_pool", lambda count, *_: workers.Executor())
+    monkeypatch.setattr(pool, "_process_pool", lambda count, *_: pool.Executor())
     monkeypatch.setattr(sys, "platform", "win32")
-    with workers.Workers(96).started(1000) as (_, count):
+    with pool.Workers(96).started(1000) as (_, count):
         assert count == 61
 
 

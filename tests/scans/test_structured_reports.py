@@ -5,7 +5,7 @@ import pytest
 from fetometry.anatomy.catalogue import MEASURES, Code
 from fetometry.scans.headers import exam_header
 from fetometry.scans.simulated_dicom import coded, content, item, numeric, report_of, scanner_report
-from fetometry.scans.structured_reports import worksheet_in
+from fetometry.scans.structured_reports import scanner_report_in
 
 STUDY = {"StudyInstanceUID": "1.2.3", "StudyDate": "20260521"}
 HC = MEASURES["HC"].code
@@ -21,12 +21,12 @@ CHOSEN = modifier("121404", ("121410", "DCM"))
 
 
 def read(*children):
-    return worksheet_in(report_of(list(children), STUDY))
+    return scanner_report_in(report_of(list(children), STUDY))
 
 
 def test_sizes_and_dates_are_read():
     sizes = {"HC": 175.2, "AC": 150.0, "FL": 32.5, "CRL": 60.0}
-    sheet = worksheet_in(scanner_report(sizes, STUDY, lmp=date(2026, 1, 1)))
+    sheet = scanner_report_in(scanner_report(sizes, STUDY, lmp=date(2026, 1, 1)))
     assert (sheet.sizes_mm, sheet.header.lmp, sheet.problem) == (sizes, "2026-01-01", None)
     assert read(content("DATE", Code("11778-8", "LN", "EDD"), Date="20261008")).edd == "2026-10-08"
 
@@ -62,7 +62,7 @@ def of_fetus(label):
 
 
 def test_twins_are_known_by_their_count_or_their_labels():
-    counted = worksheet_in(scanner_report({"HC": 175}, STUDY, fetuses=2))
+    counted = scanner_report_in(scanner_report({"HC": 175}, STUDY, fetuses=2))
     for sheet in (counted, read(of_fetus("A"), of_fetus("B"))):
         assert (sheet.header.twins, sheet.sizes_mm) == (True, {})
     assert not read(of_fetus("A"), of_fetus("A")).header.twins

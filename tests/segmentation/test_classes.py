@@ -11,8 +11,8 @@ import fetometry
 from benchmarks import tasks
 from fetometry.scans.scan import Panel, Scale, Scan
 from fetometry.segmentation.priors import Extent
+from fetometry.segmentation.region_properties import region_properties
 from fetometry.segmentation.scores import dice
-from fetometry.segmentation.sizes import sizes_in
 from tests.helpers import cli, csv_rows, save, simulated, two_classes
 from training.data import load_rows
 
@@ -99,10 +99,10 @@ def test_a_disc_has_its_sizes_on_oblong_pixels_too(radius, aspect):
     y, x = np.indices(mask.shape)
     mask[np.hypot(x - 150.3, (y - 250.2) * aspect) < radius] = 1
     panel = Panel((0, 0, 300, 500), Scale((0.1, 0.1 * aspect)), aspect)
-    (size,) = sizes_in(mask, ["disc"], [panel])
+    (size,) = region_properties(mask, ["disc"], [panel])
     expected = np.pi * (radius / 10) ** 2, 2 * np.pi * radius / 10, 2 * radius / 10
     assert (size.area, size.perimeter, size.longest_diameter) == pytest.approx(expected, rel=0.02)
-    assert sizes_in(cv2.circle(mask, (5, 5), 3, 1, -1), ["disc"], [panel])[0].pieces == 2
+    assert region_properties(cv2.circle(mask, (5, 5), 3, 1, -1), ["disc"], [panel])[0].pieces == 2
 
 
 def test_context_finds_real_small_structures(data):

@@ -16,7 +16,7 @@ from fetometry.scans.reader import is_in_memory
 
 # A run with no model and no report starts sooner without these.
 if TYPE_CHECKING:
-    from fetometry.obstetrics.growth import ChartSet
+    from fetometry.formulas.charts import ChartSet
     from fetometry.segmentation.model import Model
 
 type ModelSource = Model | PathLike
@@ -74,7 +74,7 @@ def site_in(path: PathLike | None, model: ModelSource | None = None) -> Site:
 
 
 def chart_set_named(charts: str) -> ChartSet:
-    from fetometry.obstetrics.growth import ChartSet
+    from fetometry.formulas.charts import ChartSet
 
     if charts not in get_args(ChartSet.__value__):
         raise UsageError(f"'{charts}' is no set of charts; use intergrowth or hadlock.")

@@ -7,19 +7,19 @@ from fetometry.auditing.audit import Grouping
 from fetometry.auditing.reference_table import ReferenceTable
 from fetometry.biometry.measurer import Measurer
 from fetometry.errors import UsageError
+from fetometry.exams.supplied import Supplied
 from fetometry.export.table import Row
 from fetometry.files import PathLike, path_of
-from fetometry.obstetrics.dates import Supplied
-from fetometry.obstetrics.dates_table import DatesTable
-from fetometry.pipeline.archive import measure_into
 from fetometry.pipeline.audits import audit_exams, write_audit
-from fetometry.pipeline.observer import Observer
+from fetometry.pipeline.dates_table import DatesTable
 from fetometry.pipeline.outcomes import observed
 from fetometry.pipeline.patients import group_exams, supplied_for
-from fetometry.pipeline.workers import Workers
+from fetometry.pipeline.take_in import measure_into
 from fetometry.store.layout import AUDIT_FILES
 from fetometry.store.store import Store
 from fetometry.store.visits import Selection
+from fetometry.workers.observer import Observer
+from fetometry.workers.pool import Workers
 
 
 def audit(

@@ -18,11 +18,11 @@ from fetometry.biometry.record import Record
 from fetometry.export.table import Row, record_row
 from fetometry.files import PathLike, path_of
 from fetometry.pipeline.inputs import holds_several
-from fetometry.pipeline.observer import Observer
 from fetometry.pipeline.outcomes import measure_inputs, observed
-from fetometry.pipeline.workers import Workers
 from fetometry.scans.reader import Source, is_in_memory, read_frames
 from fetometry.scans.scan import Scale
+from fetometry.workers.observer import Observer
+from fetometry.workers.pool import Workers
 
 
 def measure(
@@ -118,7 +118,7 @@ def measure_each(
             outcomes = measure_inputs(found, measurer, workers, fitted)
         else:
             # A run that stores nothing starts sooner without these.
-            from fetometry.pipeline.archive import measure_into
+            from fetometry.pipeline.take_in import measure_into
             from fetometry.store.store import Store
 
             store = stack.enter_context(Store(path_of(output), fitted))

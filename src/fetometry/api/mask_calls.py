@@ -25,9 +25,7 @@ from fetometry.pipeline.demo import CLINIC, DemoResult, run_demo
 from fetometry.pipeline.evaluation import Evaluation, score_pairs
 from fetometry.pipeline.labelled import Labelled, TrainingSet, preview_path, save_sheet
 from fetometry.pipeline.mask_files import Segmented, segment_into
-from fetometry.pipeline.observer import Observer
 from fetometry.pipeline.pairing import Pair, pair_with_masks
-from fetometry.pipeline.workers import Workers
 from fetometry.scans.reader import Source, read
 from fetometry.scans.scan import Scale
 from fetometry.segmentation.features import Features, Partition
@@ -35,6 +33,8 @@ from fetometry.segmentation.marginals import Segmentation
 from fetometry.segmentation.model import Graph, Model
 from fetometry.segmentation.model_file import save_model
 from fetometry.store.store import Store
+from fetometry.workers.observer import Observer
+from fetometry.workers.pool import Workers
 
 logger = logging.getLogger(__name__)
 

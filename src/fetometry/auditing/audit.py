@@ -13,9 +13,9 @@ from fetometry.auditing.site_fit import SiteFit, fit_site
 from fetometry.auditing.statistics import Agreement, Estimate, agreement, outlying, share
 from fetometry.auditing.technique import Technique
 from fetometry.biometry.site import Site
-from fetometry.obstetrics.dating import bpd_outer_to_inner, bpd_outer_to_outer
-from fetometry.obstetrics.growth import SIZE_CHARTS, ChartSet
-from fetometry.tables import comparable
+from fetometry.formulas.age import bpd_outer_to_inner, bpd_outer_to_outer
+from fetometry.formulas.charts import SIZE_CHARTS, ChartSet
+from fetometry.tables.reading import comparable
 
 type Grouping = Literal["operator", "scanner", "month"]
 AUDITED = "HC", "BPD", "AC", "FL"

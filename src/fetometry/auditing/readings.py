@@ -10,9 +10,9 @@ from typing import NamedTuple
 from fetometry.auditing.reference_table import REFERENCED, ReferenceRow
 from fetometry.biometry.measurements import Origin
 from fetometry.biometry.record import Record, Verdict
-from fetometry.obstetrics.consensus import Size
-from fetometry.obstetrics.exam import Exam
-from fetometry.obstetrics.sizes import Sizes, sizes_of
+from fetometry.exams.consensus import Size
+from fetometry.exams.exam import Exam
+from fetometry.exams.sizes import Sizes, sizes_of
 
 # A folder of plain images with more rows of one measure than this holds many patients.
 MAX_REPEATS = 6

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.errors import UsageError
-from fetometry.exam_keys import KEY_COLUMNS, ExamKey, RowIndex
-from fetometry.tables import TableRow, comparable, millimetres, name_unused_rows, read_table
+from fetometry.tables.matching import KEY_COLUMNS, ExamKey, RowIndex
+from fetometry.tables.reading import TableRow, comparable, millimetres, name_unused_rows, read_table
 
 REFERENCED = "HC", "BPD", "OFD", "AC", "FL"
 _NO_VALUE = "", "-", "na", "n/a", "nan", "none"

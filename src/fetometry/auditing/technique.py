@@ -9,7 +9,7 @@ import numpy as np
 from fetometry.anatomy.calipers import Calipers
 from fetometry.anatomy.catalogue import ABDOMEN, FEMUR, HEAD
 from fetometry.biometry.record import Record
-from fetometry.obstetrics.exam import Exam
+from fetometry.exams.exam import Exam
 
 PLANES = HEAD.name, ABDOMEN.name, FEMUR.name
 # Before this, an exam is for the crown-rump length and needs none of the three.

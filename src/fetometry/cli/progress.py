@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
 
-from fetometry.pipeline.observer import Observer
 from fetometry.text import printable
+from fetometry.workers.observer import Observer
 
 TERMINAL_INTERVAL_S = 0.1
 LOG_INTERVAL_S = 10.0

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fetometry.obstetrics.exam import Exam
+from fetometry.exams.exam import Exam
 
 LEFT, RIGHT, TOP, BOTTOM = 44, 294, 10, 178
 CENTILES = 3, 10, 50, 90, 97

@@ -10,6 +10,7 @@ from fetometry.anatomy.calipers import calipers_through
 from fetometry.anatomy.catalogue import MEASURES, Measure, Section
 from fetometry.biometry.measurements import Origin
 from fetometry.biometry.record import Record
+from fetometry.exams.exam import WEIGHT, Exam, Rank
 from fetometry.export.dicom_common import (
     DEVICE_UID,
     coded,
@@ -17,8 +18,7 @@ from fetometry.export.dicom_common import (
     new_instance,
     with_uid_from_content,
 )
-from fetometry.obstetrics.exam import WEIGHT, Exam, Rank
-from fetometry.obstetrics.formulas import Formula
+from fetometry.formulas.citations import Formula
 
 SERIES_NUMBER = 9001
 type Headers = dict[str | None, Dataset]

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.measurements import Origin
+from fetometry.exams.consensus import LeftOut
+from fetometry.exams.exam import WEIGHT, Exam
+from fetometry.exams.notes import Why
 from fetometry.export.table import Row
-from fetometry.obstetrics.consensus import LeftOut
-from fetometry.obstetrics.exam import WEIGHT, Exam
-from fetometry.obstetrics.formulas import Formula
-from fetometry.obstetrics.growth import SIZE_CHARTS
-from fetometry.obstetrics.notes import Why
-from fetometry.obstetrics.ranges import weeks_and_days
+from fetometry.formulas.charts import SIZE_CHARTS
+from fetometry.formulas.citations import Formula
+from fetometry.formulas.ranges import weeks_and_days
 from fetometry.text import printable
 
 _INTERGROWTH_AGES = Formula.INTERGROWTH_AGE, Formula.INTERGROWTH_CRL_AGE

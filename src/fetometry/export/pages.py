@@ -5,9 +5,9 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fetometry import __version__
-from fetometry.obstetrics.exam import Flag
-from fetometry.obstetrics.findings import centile_text
-from fetometry.obstetrics.ranges import weeks_and_days
+from fetometry.exams.exam import Flag
+from fetometry.exams.flags import centile_text
+from fetometry.formulas.ranges import weeks_and_days
 
 FLAG_TITLES = {
     Flag.BELOW_3RD: "Under the 3rd centile",

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.record import Record
+from fetometry.exams.exam import WEIGHT, Exam
+from fetometry.exams.flags import differs_from
 from fetometry.export.charts import plot
 from fetometry.export.pages import templates
-from fetometry.obstetrics.exam import WEIGHT, Exam
-from fetometry.obstetrics.findings import differs_from
-from fetometry.obstetrics.formulas import Formula
-from fetometry.obstetrics.weight import HADLOCK_SPREAD
+from fetometry.formulas.citations import Formula
+from fetometry.formulas.weight import HADLOCK_SPREAD
 from fetometry.reasons import Reason
 from fetometry.scans.scan import Patient
 

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.locate import LOCATORS
 from fetometry.biometry.record import Record
-from fetometry.segmentation.sizes import Size
+from fetometry.segmentation.region_properties import RegionProperties
 from fetometry.text import printable
 
 type Row = dict[str, object]
@@ -69,7 +69,7 @@ def flattened(stored: dict[str, Any]) -> Row:
     return row
 
 
-def structure_row(file: str, frame: int, size: Size) -> Row:
+def structure_row(file: str, frame: int, size: RegionProperties) -> Row:
     """A row of structures.csv."""
     cells = {"file": file, "frame": frame, "class": size.name} | vars(size)
     return {column: cells[column] for column in STRUCTURE_COLUMNS}

@@ -15,7 +15,7 @@ from fetometry.labels.outlines import filled
 from fetometry.labels.painted import SAME_COLOUR
 from fetometry.labels.sources import LabelSource, read_drawing
 from fetometry.labels.values import DEFAULT_NAME, LabelClass
-from fetometry.tables import comparable
+from fetometry.tables.reading import comparable
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from fetometry.errors import UsageError
 from fetometry.export import audit_tables
 from fetometry.export.audit_page import render_audit
 from fetometry.export.table import CsvWriter, Row
+from fetometry.formulas.charts import ChartSet
 from fetometry.networks.network import bundled_network
-from fetometry.obstetrics.growth import ChartSet
 from fetometry.pipeline.exam_reports import pictures_of
 from fetometry.pipeline.patients import ExamFiles, Patients
 from fetometry.store import layout
@@ -116,7 +116,7 @@ def write_audit(store: Store, audit: Audit) -> list[Row]:
     }
     if site:
         files[layout.SITE_FILE] = site.to_bytes()
-    with store.outputs.drafts() as drafts:
+    with store.outputs.staging() as drafts:
         store.outputs.publish([drafts.write(name, content) for name, content in files.items()])
     return rows
 

@@ -14,8 +14,8 @@ from pydicom.uid import generate_uid
 
 from fetometry.biometry.locate import LOCATORS
 from fetometry.files import write_whole
-from fetometry.obstetrics.dating import bpd_outer_to_inner
-from fetometry.obstetrics.growth import SIZE_CHARTS
+from fetometry.formulas.age import bpd_outer_to_inner
+from fetometry.formulas.charts import SIZE_CHARTS
 from fetometry.scans.simulate import SimulatedScan, simulate
 from fetometry.scans.simulated_dicom import scanner_image, scanner_report
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydicom import Dataset
 
+from fetometry.exams.exam import Exam
 from fetometry.export.dicom_common import can_be_referenced, dicom_bytes
 from fetometry.export.dicom_seg import outlined_structures, segmentation_object
 from fetometry.export.dicom_sr import structured_report
-from fetometry.obstetrics.exam import Exam
 from fetometry.scans.dicom import read_header
 
 

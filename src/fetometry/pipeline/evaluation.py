@@ -15,8 +15,8 @@ from fetometry.labels.meaning import Reading
 from fetometry.labels.sources import read_drawing
 from fetometry.labels.values import require_same_size
 from fetometry.pipeline.pairing import Pair, Pairing
-from fetometry.pipeline.workers import usable_cores
 from fetometry.segmentation.scores import dice, hausdorff95, iou
+from fetometry.workers.pool import usable_cores
 
 _SCORES = {"dice": dice, "iou": iou, "hausdorff95_px": hausdorff95}
 

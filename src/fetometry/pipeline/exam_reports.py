@@ -12,19 +12,19 @@ from fetometry.biometry.record import Record
 from fetometry.errors import UnreadableError
 from fetometry.export.exam_table import exam_row
 from fetometry.export.report import Identity, render_report
+from fetometry.export.results import export_exams, save_exam_row, saved_exam_row
 from fetometry.export.structure_picture import embedded, structure_picture
 from fetometry.export.table import Row
-from fetometry.obstetrics.growth import ChartSet
-from fetometry.pipeline.observer import Observer
+from fetometry.formulas.charts import ChartSet
 from fetometry.pipeline.patients import Patients, StoredExam
-from fetometry.pipeline.runner import Fault, run
-from fetometry.pipeline.workers import Workers
 from fetometry.scans.reader import read, read_patient
-from fetometry.store.exports import export_exams, save_exam_row, saved_exam_row
 from fetometry.store.layout import REPORTS
-from fetometry.store.outputs import Draft, Drafts
+from fetometry.store.outputs import StagedFile, Staging
 from fetometry.store.store import Store
 from fetometry.store.visits import Selection
+from fetometry.workers.observer import Observer
+from fetometry.workers.pool import Workers
+from fetometry.workers.runner import Fault, run
 
 # A folder with more measured images than this is an archive, not an exam.
 MAX_PICTURES = 200
@@ -45,14 +45,14 @@ class _Task:
 @dataclass(frozen=True)
 class _Drafted:
     page: str | None = None
-    drafts: list[Draft] = field(default_factory=list)
+    drafts: list[StagedFile] = field(default_factory=list)
     dicom_names: list[str] | None = None
 
 
 @dataclass(frozen=True)
 class _ReportJob:
     folder: Path
-    drafts: Drafts
+    drafts: Staging
 
     def __call__(self, task: _Task) -> _Drafted:
         if task.stored is None:
@@ -115,7 +115,7 @@ def report_exams(
     observer.begin(patients.exam_count)
     rows = {}
     try:
-        with store.outputs.drafts() as drafts:
+        with store.outputs.staging() as drafts:
             job = _ReportJob(store.folder.absolute(), drafts)
             tasks = _tasks(store, patients, chart_set)
             with closing(run(job, tasks, patients.exam_count, workers)) as results:

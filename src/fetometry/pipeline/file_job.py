@@ -12,15 +12,15 @@ from fetometry.export.overlay import as_png, overlay
 from fetometry.files import file_state
 from fetometry.pipeline.inputs import Input
 from fetometry.reasons import Reason
-from fetometry.scans.reader import read, read_frames, read_patient, read_worksheet
+from fetometry.scans.reader import read, read_frames, read_patient, read_scanner_report
 from fetometry.scans.scan import Header, Patient, Scale, Scan
-from fetometry.scans.worksheet import Worksheet
+from fetometry.scans.scanner_report import ScannerReport
 from fetometry.store.identity import Owner, Pseudonyms
 from fetometry.store.layout import OVERLAYS
 
 if TYPE_CHECKING:
     from fetometry.pipeline.output_names import OutputName
-    from fetometry.store.outputs import Draft, Drafts
+    from fetometry.store.outputs import StagedFile, Staging
 
 _NOT_READ = Scale(reason="The file was not read.")
 
@@ -42,9 +42,9 @@ class FileResult:
     records: list[Record]
     state: str = ""
     owner: Owner = field(default_factory=Owner)
-    overlays: list[Draft] = field(default_factory=list)
+    overlays: list[StagedFile] = field(default_factory=list)
     trace: str | None = None
-    worksheet: Worksheet | None = None
+    worksheet: ScannerReport | None = None
     problem: str | None = None
 
     @property
@@ -58,7 +58,7 @@ class FileJob:
 
     measurer: Measurer
     pseudonyms: Pseudonyms | None = None
-    drafts: Drafts | None = None
+    drafts: Staging | None = None
 
     def __call__(self, task: FileTask) -> FileResult:
         item = task.input
@@ -84,7 +84,7 @@ class FileJob:
 
     def _report(self, item: Input, state: str) -> FileResult:
         try:
-            worksheet = read_worksheet(item.path)
+            worksheet = read_scanner_report(item.path)
         except UnreadableError:
             return FileResult([], problem="it is damaged")
         if worksheet is None:
@@ -106,7 +106,9 @@ class FileJob:
         )
         return FileResult([record], file_state(item.absolute))
 
-    def _overlays(self, task: FileTask, records: list[Record], at_hand: Scan) -> Iterator[Draft]:
+    def _overlays(
+        self, task: FileTask, records: list[Record], at_hand: Scan
+    ) -> Iterator[StagedFile]:
         """One picture, and another for each panel of a cine whose best frame is a different one."""
         if self.drafts is None or task.overlay_name is None:
             return

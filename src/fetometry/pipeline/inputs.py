@@ -14,7 +14,7 @@ from fetometry.scans.reader import decoding, looks_like_scan
 from fetometry.scans.scale_table import ScaleTable
 from fetometry.scans.scan import Scale
 from fetometry.store import layout
-from fetometry.tables import comparable
+from fetometry.tables.reading import comparable
 
 PATHS_PER_BLOCK = 1000
 

@@ -12,22 +12,22 @@ from fetometry.biometry.outliner import Outliner
 from fetometry.errors import FetometryError, UnreadableError
 from fetometry.export.overlay import as_png, outlined
 from fetometry.export.pictures import mask_png, png_bytes
+from fetometry.export.results import export_structures, save_structure_rows
 from fetometry.export.table import Row, structure_row
 from fetometry.labels.legend import read_mask_png
 from fetometry.pipeline.inputs import Input, Inputs
-from fetometry.pipeline.observer import Observer
 from fetometry.pipeline.output_names import OutputName, OutputNames
-from fetometry.pipeline.runner import Fault, run
-from fetometry.pipeline.workers import Workers
 from fetometry.reasons import Reason
 from fetometry.scans.reader import read_frames
 from fetometry.scans.scan import Panel, Scan
 from fetometry.segmentation.model import Model
-from fetometry.segmentation.sizes import Size, sizes_in
-from fetometry.store.exports import export_structures, save_structure_rows
+from fetometry.segmentation.region_properties import RegionProperties, region_properties
 from fetometry.store.layout import MARGINALS, MASKS, OVERLAYS, STRUCTURES_CSV
-from fetometry.store.outputs import Draft, Drafts
+from fetometry.store.outputs import StagedFile, Staging
 from fetometry.store.store import Store
+from fetometry.workers.observer import Observer
+from fetometry.workers.pool import Workers
+from fetometry.workers.runner import Fault, run
 
 logger = logging.getLogger(__name__)
 
@@ -67,10 +67,10 @@ class _Frame:
 
     number: int
     shape: tuple[int, ...]
-    pictures: list[Draft]
+    pictures: list[StagedFile]
     names: tuple[str, ...]
     panels: tuple[Panel, ...]
-    sizes: list[Size]
+    sizes: list[RegionProperties]
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class _Drafted:
 
 @dataclass(frozen=True)
 class _MaskJob:
-    drafts: Drafts
+    drafts: Staging
     segmenter: Model | Outliner
     crf: bool
     marginals: bool
@@ -133,7 +133,7 @@ def segment_into(
     with ExitStack() as stack:
         stack.callback(export_structures, store)
         job = _MaskJob(
-            stack.enter_context(store.outputs.drafts()), model or Outliner(), crf, marginals
+            stack.enter_context(store.outputs.staging()), model or Outliner(), crf, marginals
         )
         for task, drafted in stack.enter_context(closing(run(job, tasks, len(inputs), workers))):
             item, name = task
@@ -169,7 +169,7 @@ def _published(store: Store, item: Input, name: OutputName, drafted: _Drafted) -
     return Segmented(item.file, status, store.folder / place, structures=rows)
 
 
-def _kept_sizes(store: Store, frame: _Frame) -> list[Size]:
+def _kept_sizes(store: Store, frame: _Frame) -> list[RegionProperties]:
     """Of the mask as it was corrected, or none if it no longer fits the scan and the classes."""
     path = store.folder / frame.pictures[0].name
     try:
@@ -180,4 +180,4 @@ def _kept_sizes(store: Store, frame: _Frame) -> list[Size]:
     if labels.shape != frame.shape:
         logger.warning("%s is not the size of its scan, so it gets no sizes.", path)
         return []
-    return sizes_in(labels, frame.names, frame.panels)
+    return region_properties(labels, frame.names, frame.panels)

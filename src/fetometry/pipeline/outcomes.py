@@ -10,10 +10,10 @@ from fetometry.biometry.record import Record, Status
 from fetometry.biometry.site import NO_SITE, Site
 from fetometry.pipeline.file_job import FileJob, FileResult, FileTask
 from fetometry.pipeline.inputs import Input, Inputs
-from fetometry.pipeline.observer import Observer
-from fetometry.pipeline.runner import Fault, run
-from fetometry.pipeline.workers import Workers
-from fetometry.scans.worksheet import Worksheet
+from fetometry.scans.scanner_report import ScannerReport
+from fetometry.workers.observer import Observer
+from fetometry.workers.pool import Workers
+from fetometry.workers.runner import Fault, run
 
 _NOT_UNDERSTOOD = "%s: This report is not wholly understood, as %s."
 
@@ -31,7 +31,7 @@ class Outcome:
     input: Input
     automatic: list[Record]
     records: list[Record]
-    worksheet: Worksheet | None = None
+    worksheet: ScannerReport | None = None
     image: int | None = None
     exam: int | None = None
     reused: bool = False

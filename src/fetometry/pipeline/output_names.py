@@ -12,7 +12,7 @@ from fetometry.errors import UsageError
 from fetometry.pipeline.inputs import Input, Inputs
 from fetometry.scans.reader import without_extension
 from fetometry.store.store import Store
-from fetometry.tables import comparable
+from fetometry.tables.reading import comparable
 
 CLAIMS_PER_TRANSACTION = 2000
 _FRAME = re.compile(r"(.+)\.frames/(\d+)")

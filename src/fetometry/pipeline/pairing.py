@@ -9,7 +9,7 @@ from fetometry.labels.polygons import CocoImage, entries_in
 from fetometry.labels.sources import label_stem, tool_extension
 from fetometry.pipeline.inputs import Inputs, find_inputs
 from fetometry.pipeline.output_names import split_frame
-from fetometry.tables import comparable
+from fetometry.tables.reading import comparable
 
 ANNOTATION = "_annotation"
 type LabelFile = Path | CocoImage

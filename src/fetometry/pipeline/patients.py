@@ -8,16 +8,16 @@ from pathlib import Path
 
 from fetometry.biometry.record import Record, Status
 from fetometry.errors import UsageError
-from fetometry.exam_keys import ExamKey
-from fetometry.obstetrics.dates import Supplied
-from fetometry.obstetrics.dates_table import DatedExam, DatesTable
-from fetometry.obstetrics.exam import Exam
-from fetometry.obstetrics.growth import ChartSet
-from fetometry.obstetrics.pregnancy import follow
-from fetometry.obstetrics.visit import Visit
+from fetometry.exams.exam import Exam
+from fetometry.exams.pregnancy import follow
+from fetometry.exams.supplied import Supplied
+from fetometry.exams.visit import Visit
+from fetometry.formulas.charts import ChartSet
+from fetometry.pipeline.dates_table import DatedExam, DatesTable
 from fetometry.pipeline.outcomes import Outcome
 from fetometry.store.store import Store
 from fetometry.store.visits import Selection
+from fetometry.tables.matching import ExamKey
 
 
 @dataclass

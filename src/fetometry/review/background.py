@@ -8,15 +8,15 @@ from contextlib import closing
 
 from fetometry.biometry.measurer import Measurer
 from fetometry.errors import FetometryError
-from fetometry.pipeline.archive import measure_into
-from fetometry.pipeline.workers import Workers
+from fetometry.export.results import export_results
+from fetometry.pipeline.take_in import measure_into
 from fetometry.review.checking import Checking
 from fetometry.review.exams import Exams
 from fetometry.review.scans import Json, Key, Scans
 from fetometry.review.teaching import Teaching
-from fetometry.store.exports import export_results
 from fetometry.store.layout import RESULTS_CSV, RESULTS_JSONL
 from fetometry.store.store import Store
+from fetometry.workers.pool import Workers
 
 IDLE_S = 0.1
 EXPORT_DELAY_S = 0.5

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from fetometry.biometry.record import Record
 from fetometry.errors import FetometryError
-from fetometry.obstetrics.dates import Supplied
-from fetometry.obstetrics.exam import exam_code
-from fetometry.obstetrics.growth import ChartSet
+from fetometry.exams.exam import exam_code
+from fetometry.exams.supplied import Supplied
+from fetometry.formulas.charts import ChartSet
 from fetometry.pipeline.exam_reports import report_page
 from fetometry.pipeline.outcomes import Outcome
 from fetometry.pipeline.patients import Patients, StoredExam

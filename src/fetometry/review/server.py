@@ -17,7 +17,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 
 from fetometry.errors import FetometryError, NoSuchFrameError
-from fetometry.obstetrics.growth import ChartSet
+from fetometry.formulas.charts import ChartSet
 from fetometry.pipeline.inputs import Inputs
 from fetometry.reasons import Reason
 from fetometry.review.background import Background

@@ -7,7 +7,7 @@ from fetometry.errors import UsageError
 from fetometry.pipeline.inputs import Inputs
 from fetometry.store.images import image_id
 from fetometry.store.store import Store
-from fetometry.tables import read_table
+from fetometry.tables.reading import read_table
 
 _IMAGE_CODE = re.compile(r"image-[0-9]{1,12}(-[0-9]+)?")
 

@@ -106,7 +106,7 @@ class TaughtMasks:
             outputs.remove(before["file"])
         if after.get("accepted"):
             content = mask_png(unpacked(after["accepted"]), len(self.names))
-            with outputs.drafts() as drafts:
+            with outputs.staging() as drafts:
                 outputs.publish([drafts.write(after["file"], content)])
 
     def take_in_files(self) -> None:

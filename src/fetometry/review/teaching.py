@@ -21,7 +21,7 @@ from fetometry.segmentation.examples import Example
 from fetometry.segmentation.marginals import Segmentation
 from fetometry.segmentation.model import Model
 from fetometry.segmentation.model_file import load_model, save_model
-from fetometry.segmentation.sizes import sizes_in
+from fetometry.segmentation.region_properties import region_properties
 from fetometry.segmentation.training import fit_model
 from fetometry.store.history import State, Step
 from fetometry.store.layout import TAUGHT_MODEL
@@ -130,7 +130,7 @@ class Teaching:
         labels = self._shown(number, frame, step.state, start)
         is_fresh = not _own_mask(step.state)
         proposal, note = self._proposal(number, frame, start) if is_fresh else (None, None)
-        sizes = sizes_in(labels, self._masks.names, self._scans.scan(number, frame).panels)
+        sizes = region_properties(labels, self._masks.names, self._scans.scan(number, frame).panels)
         unsure = None
         if proposal and request.get("unsure"):
             unsure = png_bytes(1 - np.abs(2 * proposal.marginals - 1))

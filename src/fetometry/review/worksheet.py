@@ -4,12 +4,12 @@ from dataclasses import asdict
 
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.measurements import Origin
+from fetometry.exams.exam import WEIGHT, Exam
+from fetometry.exams.flags import centile_text, differs_from
+from fetometry.exams.supplied import Supplied
 from fetometry.export.charts import plot
 from fetometry.export.pages import FLAG_TITLES
-from fetometry.obstetrics.dates import Supplied
-from fetometry.obstetrics.exam import WEIGHT, Exam
-from fetometry.obstetrics.findings import centile_text, differs_from
-from fetometry.obstetrics.ranges import weeks_and_days
+from fetometry.formulas.ranges import weeks_and_days
 from fetometry.review.scans import Json
 
 

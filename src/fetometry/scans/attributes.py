@@ -6,7 +6,7 @@ from datetime import date
 from pydicom import Dataset, Sequence
 from pydicom.multival import MultiValue
 
-from fetometry.scans.scan import REAL_YEARS
+from fetometry.tables.dates import REAL_YEARS
 
 
 def text(dataset: Dataset, keyword: str) -> str:

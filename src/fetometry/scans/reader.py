@@ -17,8 +17,8 @@ from fetometry.files import PathLike
 from fetometry.reasons import Reason
 from fetometry.scans.images import image_frames, scan_of_image
 from fetometry.scans.scan import Patient, Scan
+from fetometry.scans.scanner_report import ScannerReport
 from fetometry.scans.video import is_video, video_frames
-from fetometry.scans.worksheet import Worksheet
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -122,14 +122,14 @@ def _file_frames(path: Path, first: int) -> Iterator[Scan]:
     return decoder(path, first)
 
 
-def read_worksheet(path: Path) -> Worksheet | None:
+def read_scanner_report(path: Path) -> ScannerReport | None:
     """A scanner's OB-GYN report, from DICOM that holds no image. fetometry's own is none."""
     from fetometry.scans.dicom import read_header
-    from fetometry.scans.structured_reports import is_own, worksheet_in
+    from fetometry.scans.structured_reports import is_own, scanner_report_in
 
     with decoding(path):
         dataset = read_header(path)
-        return None if is_own(dataset) else worksheet_in(dataset)
+        return None if is_own(dataset) else scanner_report_in(dataset)
 
 
 def read_patient(path: Path) -> Patient | None:

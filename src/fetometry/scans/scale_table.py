@@ -12,7 +12,7 @@ from typing import NamedTuple
 from fetometry.errors import UsageError
 from fetometry.scans.reader import without_extension
 from fetometry.scans.scan import Scale
-from fetometry.tables import TableRow, comparable, millimetres, path_endings, read_table
+from fetometry.tables.reading import TableRow, comparable, millimetres, path_endings, read_table
 
 _COLUMNS = {
     "file": r"(image|img|scan)?(file)?(name|path)|file|image|scan|pattern",

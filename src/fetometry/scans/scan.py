@@ -16,8 +16,6 @@ MM_PER_PX_RANGE = 0.001, 5.0
 # No scanner draws pixels more oblong than this; and within the tolerance, resolutions are one.
 MAX_ASPECT = 10
 SQUARE_TOLERANCE = 0.001
-# Anonymisers and unset clocks leave years such as 1900 and 9999.
-REAL_YEARS = range(1951, 2100)
 PIXEL_SPACING = "dicom-pixel-spacing"
 _USUAL_PEAKS = 1, 255, 1023, 4095, 16383, 65535
 

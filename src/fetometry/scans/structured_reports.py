@@ -14,7 +14,7 @@ from pydicom import Dataset
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.scans.attributes import iso_date, items, number, text
 from fetometry.scans.headers import exam_header, mentions_twins
-from fetometry.scans.worksheet import Worksheet
+from fetometry.scans.scanner_report import ScannerReport
 
 MAKER = "fetometry"
 TERM = timedelta(280)
@@ -50,7 +50,7 @@ def is_own(dataset: Dataset) -> bool:
     return any(MAKER in each.casefold() for each in texts)
 
 
-def worksheet_in(dataset: Dataset) -> Worksheet | None:
+def scanner_report_in(dataset: Dataset) -> ScannerReport | None:
     """None for what is no obstetric report."""
     found: dict[_Concept, list[Dataset]] = defaultdict(list)
     fetus_labels = set()
@@ -76,7 +76,7 @@ def worksheet_in(dataset: Dataset) -> Worksheet | None:
     if not (sizes or edd or header.lmp or is_multiple or problem):
         problem = "it holds no size or date under a code that fetometry knows"
     written = " ".join(text(dataset, keyword) for keyword in ("ContentDate", "ContentTime"))
-    return Worksheet(header, sizes, edd, written, problem)
+    return ScannerReport(header, sizes, edd, written, problem)
 
 
 def _descendants(root: Dataset) -> Iterator[tuple[Dataset, int]]:

@@ -15,7 +15,7 @@ from fetometry.scans.scan import Panel
 from fetometry.segmentation.crf import Field, against_background
 from fetometry.segmentation.features import Description
 from fetometry.segmentation.likelihood import clamped
-from fetometry.segmentation.sizes import Size, sizes_in
+from fetometry.segmentation.region_properties import RegionProperties, region_properties
 from fetometry.segmentation.strokes import CORRECTING, Reach, region_labels, spread
 
 CERTAIN = 16.0
@@ -154,9 +154,9 @@ class Segmentation:
         return self.class_marginals.sum(0)
 
     @property
-    def sizes(self) -> list[Size]:
+    def sizes(self) -> list[RegionProperties]:
         """Of each class in each panel, in millimetres where the panel has a scale."""
-        return sizes_in(self.labels, self.names, [part.panel for part in self.parts])
+        return region_properties(self.labels, self.names, [part.panel for part in self.parts])
 
     def with_crf(self, on: bool) -> Segmentation:
         """The same SVM's result, with or without context."""

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 from fetometry.biometry.record import Record
-from fetometry.obstetrics.exam import exam_code
-from fetometry.scans.worksheet import Worksheet
+from fetometry.exams.exam import exam_code
+from fetometry.scans.scanner_report import ScannerReport
 from fetometry.store.database import Database
 from fetometry.store.identity import Owner
 
@@ -44,7 +44,7 @@ class Sighting:
     stamp: str | None
     owner: Owner
     records: list[Record]
-    worksheet: Worksheet | None = None
+    worksheet: ScannerReport | None = None
 
     @property
     def digest(self) -> str:
@@ -127,8 +127,8 @@ def records_in(row: sqlite3.Row) -> list[Record]:
     return [Record.from_json(json.loads(line)) for line in _lines(row)]
 
 
-def worksheet_in(row: sqlite3.Row) -> Worksheet | None:
-    return Worksheet.from_json(json.loads(row["worksheet"])) if row["worksheet"] else None
+def scanner_report_in(row: sqlite3.Row) -> ScannerReport | None:
+    return ScannerReport.from_json(json.loads(row["worksheet"])) if row["worksheet"] else None
 
 
 def extended(line: str, members: str) -> str:

@@ -31,7 +31,7 @@ def sha256_of(path: Path) -> str:
 
 
 @dataclass(frozen=True)
-class Draft:
+class StagedFile:
     """`name` is where `file` should go, below the results folder and with forward slashes."""
 
     name: str
@@ -40,7 +40,7 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Drafts:
+class Staging:
     """Where one run's drafts wait. Workers get a copy of this."""
 
     folder: Path
@@ -48,10 +48,10 @@ class Drafts:
     def new_file(self) -> Path:
         return self.folder / secrets.token_hex(8)
 
-    def write(self, name: str, content: bytes) -> Draft:
+    def write(self, name: str, content: bytes) -> StagedFile:
         file = self.new_file()
         file.write_bytes(content)
-        return Draft(name, str(file), hashlib.sha256(content).hexdigest())
+        return StagedFile(name, str(file), hashlib.sha256(content).hexdigest())
 
 
 class Outputs:
@@ -60,7 +60,7 @@ class Outputs:
         self._folder = folder
 
     @contextmanager
-    def drafts(self) -> Iterator[Drafts]:
+    def staging(self) -> Iterator[Staging]:
         parent = self._folder.absolute() / DRAFTS
         for other in parent.glob("*"):
             with suppress(FileNotFoundError):  # Its run has just ended.
@@ -69,18 +69,18 @@ class Outputs:
         folder = parent / secrets.token_hex(8)
         folder.mkdir(parents=True)
         try:
-            yield Drafts(folder)
+            yield Staging(folder)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def publish(self, drafts: Iterable[Draft]) -> list[Draft]:
+    def publish(self, drafts: Iterable[StagedFile]) -> list[StagedFile]:
         """Put the drafts in place, and return those that went there. Each other one is logged."""
         allowed = self.allow(drafts)
         for draft in allowed:
             self.place(draft)
         return allowed
 
-    def allow(self, drafts: Iterable[Draft]) -> list[Draft]:
+    def allow(self, drafts: Iterable[StagedFile]) -> list[StagedFile]:
         """Record, and return, the drafts that would replace nothing of the user's."""
         allowed = []
         for draft in drafts:
@@ -95,7 +95,7 @@ class Outputs:
                     self.note(draft.name, draft.sha256)
         return allowed
 
-    def place(self, draft: Draft) -> None:
+    def place(self, draft: StagedFile) -> None:
         target = self._folder / draft.name
         target.parent.mkdir(parents=True, exist_ok=True)
         os.replace(draft.file, target)

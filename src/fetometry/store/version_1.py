@@ -19,7 +19,7 @@ from fetometry.store.database import Database
 from fetometry.store.identity import Owner
 from fetometry.store.images import Images, Sighting, exam_id
 from fetometry.store.outputs import Outputs, sha256_of
-from fetometry.tables import comparable
+from fetometry.tables.reading import comparable
 
 DECISIONS_FILE = "decisions.jsonl"
 OWNERS_FILE = ".owners.json"

@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from fetometry.biometry.record import Record
-from fetometry.obstetrics.dates import Supplied
-from fetometry.obstetrics.visit import Visit
+from fetometry.exams.supplied import Supplied
+from fetometry.exams.visit import Visit
 from fetometry.store.database import Database
 from fetometry.store.identity import is_placeholder
-from fetometry.store.images import path_of_row, records_in, worksheet_in
+from fetometry.store.images import path_of_row, records_in, scanner_report_in
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Visits:
                 for record in records_in(row):
                     records.append(self._in_force(record))
                     paths[record.image_code] = path
-                if worksheet := worksheet_in(row):
+                if worksheet := scanner_report_in(row):
                     reports.append((worksheet, path))
         latest = None
         if reports:

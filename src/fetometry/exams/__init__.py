@@ -1,0 +1,1 @@
+"""From one patient's facts to her pregnancies, exams and fetuses: `assess`."""

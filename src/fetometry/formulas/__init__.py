@@ -1,0 +1,1 @@
+"""Published equations and charts. They know nothing of exams."""

@@ -1,0 +1,1 @@
+"""Running a job over many items, on every core or on a cluster."""
