@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fetometry.api.biometry_calls import as_rows as as_rows
     from fetometry.api.biometry_calls import measure as measure
     from fetometry.api.biometry_calls import measure_each as measure_each
+    from fetometry.api.exam_calls import forget as forget
     from fetometry.api.exam_calls import open_review as open_review
     from fetometry.api.exam_calls import report as report
     from fetometry.api.mask_calls import demo as demo
@@ -27,7 +28,7 @@ __version__ = "0.2.0.dev0"
 _CALLS = {
     "api.audit_call": ("audit",),
     "api.biometry_calls": ("as_rows", "measure", "measure_each"),
-    "api.exam_calls": ("open_review", "report"),
+    "api.exam_calls": ("forget", "open_review", "report"),
     "api.mask_calls": ("demo", "evaluate", "segment", "segment_files", "sheet", "train"),
     "scans.reader": ("read", "read_frames"),
     "segmentation.model_file": ("load_model", "save_model"),

@@ -28,6 +28,11 @@ def file_state(path: str | bytes) -> str:
     return f"{state.st_size} {state.st_mtime_ns}"
 
 
+def modified_ns(state: str | None) -> int:
+    """Return the time in a `file_state`, or 0 where there is none."""
+    return int(state.split()[1]) if state else 0
+
+
 @contextmanager
 def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
     """Open a file that takes `path`'s place once whole. `durable` also outlasts a power cut."""

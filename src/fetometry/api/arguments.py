@@ -13,6 +13,7 @@ from fetometry.files import PathLike, path_of
 from fetometry.networks.network import bundled_network
 from fetometry.pipeline.inputs import Inputs, find_inputs
 from fetometry.scans.reader import is_in_memory
+from fetometry.store import layout
 
 # A run with no model and no report starts sooner without these.
 if TYPE_CHECKING:
@@ -46,6 +47,14 @@ def inputs_in(
     return find_inputs(given, mm_per_px=mm_per_px, scale_table=optional_path(scale_table))
 
 
+def results_folder(output: PathLike) -> Path:
+    """Return the folder for a call that takes nothing in, and so must not start a new one."""
+    folder = path_of(output)
+    if not any((folder / name).exists() for name in (layout.DATABASE, layout.RESULTS_JSONL)):
+        raise UsageError(f"{folder} holds no results of fetometry's; check the path.")
+    return folder
+
+
 def loaded(model: ModelSource | None) -> Model | None:
     if model is None:
         return None
@@ -73,17 +82,17 @@ def site_in(path: PathLike | None, model: ModelSource | None = None) -> Site:
     return load_site(path_of(path), bundled_network().id)
 
 
-def chart_set_named(charts: str) -> ChartSet:
+def chart_set_named(charts: str | None) -> ChartSet | None:
     from fetometry.formulas.charts import ChartSet
 
-    if charts not in get_args(ChartSet.__value__):
+    if charts not in (None, *get_args(ChartSet.__value__)):
         raise UsageError(f"'{charts}' is no set of charts; use intergrowth or hadlock.")
-    return cast(ChartSet, charts)
+    return cast(ChartSet | None, charts)
 
 
 def run_options(
     command: str,
-    inputs: Paths,
+    inputs: Paths | None,
     mm_per_px: float | None,
     scale_table: PathLike | None,
     **others: object,

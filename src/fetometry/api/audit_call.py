@@ -5,19 +5,17 @@ from typing import cast, get_args
 from fetometry.api.arguments import Paths, chart_set_named, inputs_in, run_options
 from fetometry.auditing.audit import Grouping
 from fetometry.auditing.reference_table import ReferenceTable
-from fetometry.biometry.measurer import Measurer
 from fetometry.errors import UsageError
 from fetometry.exams.supplied import Supplied
 from fetometry.export.table import Row
 from fetometry.files import PathLike, path_of
+from fetometry.pipeline.attaching import Wanted
 from fetometry.pipeline.audits import audit_exams, write_audit
 from fetometry.pipeline.dates_table import DatesTable
-from fetometry.pipeline.outcomes import observed
-from fetometry.pipeline.patients import group_exams, supplied_for
-from fetometry.pipeline.take_in import measure_into
+from fetometry.pipeline.given_dates import take_in_dates
+from fetometry.pipeline.take_in import take_in_all
 from fetometry.store.layout import AUDIT_FILES
 from fetometry.store.store import Store
-from fetometry.store.visits import Selection
 from fetometry.workers.observer import Observer
 from fetometry.workers.pool import Workers
 
@@ -31,7 +29,7 @@ def audit(
     reference: PathLike | None = None,
     by: str = "operator",
     dates: PathLike | None = None,
-    charts: str = "intergrowth",
+    charts: str | None = None,
     identify: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -41,10 +39,10 @@ def audit(
 
     Parameters
     ----------
-    inputs, output, mm_per_px, scale_table, charts, jobs, scheduler, observer : As for `report`.
+    inputs, output, mm_per_px, scale_table, dates, jobs, scheduler, observer : As for `report`.
     reference : A table of sizes in millimetres, by file, accession number or study.
     by : `operator`, `scanner` or `month`.
-    dates : As for `report`. Without it, each exam keeps the dates of its last report.
+    charts : The growth charts for this audit alone; by default, the folder's.
     identify : Whether operators are named, in place of their codes.
 
     Returns
@@ -62,23 +60,18 @@ def audit(
     options = run_options("audit", inputs, mm_per_px, scale_table, charts=charts, **choices)
     with Store(path_of(output)) as store:
         store.outputs.refuse_to_lose(*AUDIT_FILES)
-        outcomes = measure_into(store, found, Measurer(), workers, overlays=False, options=options)
-        exams = group_exams(observed(outcomes, found, observer or Observer()))
-        selections = {}
-        with store.database.reading():
-            supplied = supplied_for(store, exams, Supplied(), dates_table)
-            for (number, files), given in zip(exams.items(), supplied, strict=True):
-                reported = None if dates_table else store.visits.selection(number)
-                selections[number] = Selection(
-                    files.images, reported.supplied if reported else given
-                )
+        images = take_in_all(
+            store, found, workers, observer or Observer(), wanted=Wanted(), options=options
+        )
+        exams = store.exams.with_results(store.images.exams_of(images))
+        take_in_dates(store, exams, found.root, typed=Supplied(), table=dates_table)
         result = audit_exams(
             store,
             exams,
-            selections,
+            images,
             references,
             by=cast(Grouping, by),
-            chart_set=chart_set,
+            chart_set=chart_set or store.chart_set,
             identify=identify,
         )
         return write_audit(store, result)

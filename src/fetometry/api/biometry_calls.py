@@ -50,7 +50,8 @@ def measure(
     model : With `view`, measure the mask of this model from `train`.
     scale_table : A table that gives each plain image its scale.
     output : A results folder, to keep the records in and to resume from.
-    overlays : With `output`, whether to save each image with its calipers.
+    overlays : With `output`, whether to save each image with its calipers, and keep a crop of it
+        for later reports.
     site : A site file from `audit`, to adjust the values to that department's way of measuring.
     jobs : The number of worker processes; by default, one for each core.
     scheduler : The address of a Dask cluster to run on instead.
@@ -118,15 +119,22 @@ def measure_each(
             outcomes = measure_inputs(found, measurer, workers, fitted)
         else:
             # A run that stores nothing starts sooner without these.
-            from fetometry.pipeline.take_in import measure_into
+            from fetometry.pipeline.attaching import Wanted
+            from fetometry.pipeline.take_in import take_in
             from fetometry.store.store import Store
 
             store = stack.enter_context(Store(path_of(output), fitted))
             options = run_options(
                 "measure", inputs, mm_per_px, scale_table, overlays=overlays, site=site
             )
-            outcomes = measure_into(
-                store, found, measurer, workers, overlays=overlays, options=options
+            outcomes = take_in(
+                store,
+                found,
+                measurer,
+                workers,
+                overlays=overlays,
+                wanted=Wanted(crops=overlays),
+                options=options,
             )
         counted = stack.enter_context(closing(observed(outcomes, found, observer or Observer())))
         for outcome in counted:

@@ -1,5 +1,6 @@
-"""`report` and `open_review`."""
+"""`report`, `forget` and `open_review`."""
 
+import re
 from collections.abc import Callable
 from datetime import date
 
@@ -9,28 +10,33 @@ from fetometry.api.arguments import (
     chart_set_named,
     inputs_in,
     loaded,
+    results_folder,
     run_options,
     site_in,
 )
-from fetometry.biometry.measurer import Measurer
 from fetometry.errors import UsageError
+from fetometry.exams.facts import exam_number
 from fetometry.exams.supplied import Supplied
+from fetometry.export.exam_table import with_dates
+from fetometry.export.publishing import export_exams, mark_if_another_edition, mark_if_not_whole
+from fetometry.export.results import export_results
 from fetometry.export.table import Row
 from fetometry.files import PathLike, path_of
+from fetometry.pipeline.attaching import Wanted
 from fetometry.pipeline.dates_table import DatesTable
-from fetometry.pipeline.outcomes import observed
-from fetometry.pipeline.patients import group_exams, supplied_for
-from fetometry.pipeline.take_in import measure_into
-from fetometry.store.layout import EXAMS_CSV
+from fetometry.pipeline.forgetting import Forgotten, exams_of_patient, forget_exams
+from fetometry.pipeline.given_dates import take_in_dates
+from fetometry.pipeline.refreshing import refresh
+from fetometry.pipeline.take_in import exporting, take_in_all
+from fetometry.store.layout import EXAMS_CSV, RESULTS_CSV, RESULTS_JSONL
 from fetometry.store.store import Store
-from fetometry.store.visits import Selection
 from fetometry.workers.observer import Observer
 from fetometry.workers.pool import Workers
 
 
 def report(
-    inputs: Paths,
-    output: PathLike,
+    inputs: Paths | None = None,
+    output: PathLike | None = None,
     *,
     mm_per_px: float | None = None,
     scale_table: PathLike | None = None,
@@ -39,7 +45,8 @@ def report(
     dates: PathLike | None = None,
     scan_date: str | date | None = None,
     crl_mm: float | None = None,
-    charts: str = "intergrowth",
+    clear_dates: bool = False,
+    charts: str | None = None,
     dicom: bool = False,
     identify: bool = False,
     site: PathLike | None = None,
@@ -47,48 +54,96 @@ def report(
     scheduler: str | None = None,
     observer: Observer | None = None,
 ) -> list[Row]:
-    """Write each exam's biometry, age, weight and growth.
+    """Take scans and dates in, and bring every exam's biometry, age, weight and growth up to date.
 
     Parameters
     ----------
-    inputs : A file or folder, or a list of them.
-    output : The results folder. What it holds already is not measured again.
+    inputs : A file or folder, or a list of them. With none, the options are for every exam in
+        `output`, and only what is out of date is written.
+    output : The results folder. It remembers every image, date and decision that it is given.
     mm_per_px, scale_table, site, jobs, scheduler : As for `measure`.
     lmp, edd : For one exam, the first day of the last period or the settled due date.
     dates : A table of those for many exams, which can also link folders of plain images.
     scan_date : For one exam of plain images, the day of the scan.
     crl_mm : For one exam, a crown-rump length from it.
-    charts : `intergrowth` or `hadlock`.
+    clear_dates : Whether to forget the dates that these exams were given before.
+    charts : `intergrowth` or `hadlock`. By default the folder's last, and at first `intergrowth`.
     dicom : Whether to write a structured report and segmentation objects too.
     identify : Whether a report may say whose it is.
     observer : It is told of the progress.
 
     Returns
     -------
-    These exams' rows of exams.csv.
+    These exams' rows of exams.csv or, with no inputs, the rows that were out of date.
     """
-    from fetometry.pipeline.exam_reports import report_exams
-
+    if output is None:
+        raise UsageError("No results folder was given; name one as `output`.")
     if sum(given is not None for given in (lmp, edd, dates)) > 1:
         raise UsageError("Give only one of --lmp, --edd and --dates.")
     chart_set = chart_set_named(charts)
     typed = Supplied.parse({"lmp": lmp, "edd": edd, "scan_date": scan_date, "crl_mm": crl_mm})
     table = None if dates is None else DatesTable(path_of(dates))
-    found = inputs_in(inputs, mm_per_px, scale_table)
+    if inputs is None and (mm_per_px is not None or scale_table is not None):
+        raise UsageError("A scale is for files that are measured; name them too.")
+    found = None if inputs is None else inputs_in(inputs, mm_per_px, scale_table)
+    folder = results_folder(output) if found is None else path_of(output)
     workers = Workers(jobs, scheduler)
     observer = observer or Observer()
     choices = {"dates": dates, "charts": charts, "dicom": dicom, "identify": identify, "site": site}
-    options = run_options("report", inputs, mm_per_px, scale_table, **choices, **vars(typed))
-    with Store(path_of(output), site_in(site)) as store:
+    options = run_options("report", inputs, mm_per_px, scale_table, **choices, **typed.given)
+    with Store(folder, site_in(site)) as store:
         store.outputs.refuse_to_lose(EXAMS_CSV)
-        outcomes = measure_into(store, found, Measurer(), workers, overlays=False, options=options)
-        exams = group_exams(observed(outcomes, found, observer))
-        supplied = supplied_for(store, exams, typed, table)
-        selections = {
-            number: Selection(files.images, given, identify, dicom)
-            for (number, files), given in zip(exams.items(), supplied, strict=True)
-        }
-        return report_exams(store, selections, chart_set, workers, observer)
+        if found is None:
+            store.outputs.refuse_to_lose(RESULTS_CSV, RESULTS_JSONL)
+            exams = store.exams.with_results()
+        else:
+            wanted = Wanted(identify=identify, dicom=dicom)
+            images = take_in_all(store, found, workers, observer, wanted=wanted, options=options)
+            exams = store.exams.with_results(store.images.exams_of(images))
+        root = None if found is None else found.root
+        take_in_dates(store, exams, root, typed=typed, table=table, clear=clear_dates)
+        with store.database.writing():
+            store.use_charts(chart_set)
+            # A call that names no files takes no name off a report.
+            is_named = None if found is None and not identify else identify
+            for exam in exams:
+                store.exams.choose_output(exam, identify=is_named, dicom=dicom)
+        mark_if_another_edition(store)
+        mark_if_not_whole(store, exams, files_are_here=found is not None)
+        with exporting(store, export_exams):
+            published = refresh(store, workers, observer)
+        export_results(store)
+        with store.database.reading():
+            reported = sorted(published) if found is None else exams
+            return [
+                with_dates(row) for exam in reported for row in store.publications.get(exam).rows
+            ]
+
+
+def forget(output: PathLike, *, exam: str | None = None, patient: str | None = None) -> Forgotten:
+    """Remove an exam or a patient from a results folder: its store, its tables and its outputs.
+
+    The scans themselves, and outputs that you have edited, are never touched.
+
+    Parameters
+    ----------
+    output : The results folder.
+    exam : An exam's code, such as `exam-0007`.
+    patient : A patient's ID, as in her files or in a table of dates. Give this or `exam`.
+
+    Returns
+    -------
+    What was removed, and which edited files were kept.
+    """
+    if bool(exam) == bool(patient and str(patient).strip()):
+        raise UsageError("Give either --exam CODE or --patient ID.")
+    with Store(results_folder(output)) as store:
+        if patient:
+            return forget_exams(store, exams_of_patient(store, str(patient)), str(patient))
+        code = str(exam).strip().casefold()
+        if not (re.fullmatch(r"exam-[0-9]{1,12}", code) and store.exams.exists(exam_number(code))):
+            raise UsageError(f"{store.folder} has no exam '{exam}'; its codes are in {EXAMS_CSV}.")
+        return forget_exams(store, [exam_number(code)])
 
 
 def open_review(
@@ -100,7 +155,7 @@ def open_review(
     model: ModelSource | None = None,
     site: PathLike | None = None,
     only: PathLike | None = None,
-    charts: str = "intergrowth",
+    charts: str | None = None,
     port: int = 0,
     browser: bool = True,
     on_link: Callable[[str], object] = print,
@@ -126,6 +181,7 @@ def open_review(
     with Store(path_of(output), site_in(site)) as store:
         if only is not None:
             narrow_to_table(found, store, path_of(only))
+        store.use_charts(chart_set)
         link = open_link(port)
         on_link(link.url)
         from fetometry.review.server import serve  # It loads while the browser does.
@@ -136,7 +192,6 @@ def open_review(
             found,
             store,
             model=start_model,
-            chart_set=chart_set,
             options=options,
             browser=browser,
         )

@@ -15,7 +15,6 @@ from fetometry.auditing.technique import Technique
 from fetometry.biometry.site import Site
 from fetometry.formulas.age import bpd_outer_to_inner, bpd_outer_to_outer
 from fetometry.formulas.charts import SIZE_CHARTS, ChartSet
-from fetometry.tables.reading import comparable
 
 type Grouping = Literal["operator", "scanner", "month"]
 AUDITED = "HC", "BPD", "AC", "FL"
@@ -53,13 +52,14 @@ def grouped[Item](items: Iterable[Item], key: Callable[[Item], str]) -> dict[str
 
 @dataclass
 class Audit:
-    """`exams` are in the order of their codes, from which the operators' codes follow."""
+    """`operators` has each operator's code, by every spelling of the name."""
 
     exams: list[tuple[Setting, Technique | None]]
     readings: list[Reading]
     by: Grouping
     chart_set: ChartSet
     identify: bool
+    operators: dict[str, str]
 
     @cached_property
     def pairs(self) -> dict[str, list[Pair]]:
@@ -76,21 +76,15 @@ class Audit:
         return sum(each.measure in AUDITED for each in self.readings) - self.sources.total()
 
     @cached_property
-    def operators(self) -> dict[str, tuple[str, str]]:
-        """By each spelling of a name: its code, and the first spelling that was met."""
-        settings = [setting for setting, _ in self.exams] + [r.setting for r in self.readings]
-        people: dict[str, tuple[str, str]] = {}
-        spellings = {}
-        for name in dict.fromkeys(filter(None, (setting.operator for setting in settings))):
-            plain = " ".join(comparable(name).replace("^", " ").replace(",", " ").split())
-            spellings[name] = people.setdefault(plain, (f"operator-{len(people) + 1:02d}", name))
-        return spellings
+    def _operator_names(self) -> dict[str, str]:
+        """By code, the one spelling that is shown."""
+        return {code: name for name, code in sorted(self.operators.items(), reverse=True)}
 
     def operator_of(self, setting: Setting) -> str:
         if setting.operator is None:
             return UNKNOWN
-        code, name = self.operators[setting.operator]
-        return name if self.identify else code
+        code = self.operators[setting.operator]
+        return self._operator_names[code] if self.identify else code
 
     def group_of(self, setting: Setting) -> str:
         if self.by == "operator":

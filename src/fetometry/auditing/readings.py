@@ -75,16 +75,14 @@ class Pair(Reading):
 def setting_of(exam: Exam, rows: Sequence[ReferenceRow] = ()) -> Setting:
     """The table has the last word, and whoever signed the report the next."""
     visit = exam.visit
-    signed = visit.worksheet.header.operator if visit.worksheet else None
-    dating = exam.dating
-    is_dated_here = dating is not None and dating.is_by_size and dating.visit == visit.number
+    signed = visit.scanner_report.header.operator if visit.scanner_report else None
     setting = Setting(
         exam.code,
         exam.pregnancy_code or exam.code,
         signed or visit.most_stated("operator"),
         visit.most_stated("scanner"),
         None if visit.scan_date is None else f"{visit.scan_date:%Y-%m}",
-        None if is_dated_here else exam.age_by_dates_days,
+        None if exam.dates_its_pregnancy else exam.age_by_dates_days,
     )
     return _overruled(setting, rows)
 
@@ -111,7 +109,7 @@ def readings_of(
     automatic = list(map(_as_found, exam.visit.records))
     readings = list(_of_images(setting, automatic, image_rows))
     is_reviewed = any(record.review for record in exam.visit.records)
-    sizes = sizes_of(automatic, exam.age_by_dates_days) if is_reviewed else exam.sizes
+    sizes = sizes_of(automatic, exam.age_by_dates_days) if is_reviewed else exam.fetuses[0].sizes
     for_exam = {Source.TABLE: _mean_sizes(exam_rows), Source.SCANNER: exam.visit.sonographer_mm}
     # An exam's one value cannot be set beside the images of several fetuses.
     for source, references in () if exam.visit.is_multiple else for_exam.items():

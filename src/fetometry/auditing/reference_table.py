@@ -52,8 +52,8 @@ class ReferenceTable:
         self, exams: Sequence[ExamKey], files: Sequence[Path]
     ) -> tuple[list[list[ReferenceRow]], list[list[ReferenceRow]]]:
         """The rows of each exam, and of each file. A file may be named without its suffix."""
-        of_files = self._by_file.rows_of([ExamKey(None, None, file) for file in files])
-        of_stems = self._by_file.rows_of([ExamKey(None, None, f.with_suffix("")) for f in files])
+        of_files = self._by_file.rows_of([ExamKey(None, None, (file,)) for file in files])
+        of_stems = self._by_file.rows_of([ExamKey(None, None, (f.with_suffix(""),)) for f in files])
         of_files = [named or stems for named, stems in zip(of_files, of_stems, strict=True)]
         of_exams = self._by_exam.rows_of(exams)
         used: set[int] = set()

@@ -33,7 +33,8 @@ class Technique:
 
 def technique_of(exam: Exam) -> Technique | None:
     """None for an exam with no images, or one too early for the three planes."""
-    age_days = exam.age_by_dates_days or (exam.age and exam.age.days)
+    by_size = (fetus.age.days for fetus in exam.fetuses if fetus.age)
+    age_days = exam.age_by_dates_days or max(by_size, default=None)
     if not exam.visit.records or (age_days and age_days < FIRST_BIOMETRY_DAYS):
         return None
     fills = defaultdict(list)

@@ -1,7 +1,7 @@
 """Choosing the one frame that stands for a cine loop."""
 
 import hashlib
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -76,6 +76,10 @@ class Loop:
         """Every frame goes into the digest, whether it is judged or not."""
         self._digest.update(grey[::DIGEST_ROW_STEP].tobytes())
 
+    @property
+    def digest(self) -> str:
+        return self._digest.hexdigest()[:DIGEST_LENGTH]
+
     def add(self, record: Record, neighbours: tuple[Scan, ...] = ()) -> None:
         outcome = _rank(record), record.view
         self._counts[outcome] += 1
@@ -93,12 +97,21 @@ class Loop:
     def best(self) -> Record:
         """The surest frame of the view that was measured most often."""
         outcome = max(self._counts, key=lambda each: (each[0], self._counts[each]))
-        record = replace(self._best[outcome], digest=self._digest.hexdigest()[:DIGEST_LENGTH])
+        record = replace(self._best[outcome], digest=self.digest)
         pictures = self._counts.total() - self._counts[_BLANK, View.OTHER]
         needed = min(MIN_FRAMES, MIN_FRAME_SHARE * pictures)
         if record.measurements and self._counts[outcome] < needed:
             return record.declined(Reason.FEW_FRAMES, view=record.view)
         return record
+
+
+def digests_of(frames: Iterable[Scan]) -> dict[int, str]:
+    """Return the digest that each panel's record would have, without judging any frame."""
+    loops: dict[int, Loop] = defaultdict(Loop)
+    for scan in frames:
+        for number, panel in enumerate(scan.panels):
+            loops[number].see(panel.cut(scan.pixels))
+    return {number: loop.digest for number, loop in loops.items()}
 
 
 def _rank(record: Record) -> int:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from os.path import basename
 from typing import Any
 
 from fetometry.anatomy.calipers import Calipers, Points
@@ -53,6 +54,11 @@ class Record:
     automatic: dict[str, Measurement] | None = None
     site: str | None = None
     echo_box: tuple[int, ...] | None = None
+
+    @property
+    def picture(self) -> tuple[str | None, int, str]:
+        """What its copies share: the panel's pixels, and the SOP Instance UID or the file's name."""
+        return self.digest, self.panel, self.header.instance_uid or basename(self.file or "")
 
     @property
     def points(self) -> dict[str, Points]:

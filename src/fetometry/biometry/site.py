@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from fetometry.biometry.measurements import DECIMALS, Measurement
 from fetometry.biometry.record import Record
@@ -61,6 +62,11 @@ class Site:
             return record
         return replace(record, measurements=record.measurements | adjusted, site=self.id)
 
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Site:
+        adjustments = {name: Adjustment(**each) for name, each in stored["adjustments"].items()}
+        return cls(stored["network"], adjustments)
+
     def to_bytes(self) -> bytes:
         content = {"format": FORMAT, "version": VERSION} | asdict(self)
         return json.dumps(content, indent=2).encode() + b"\n"
@@ -76,10 +82,10 @@ def load_site(path: Path, network: str) -> Site:
             stored = json.loads(file.read(MAX_FILE_BYTES))
         if stored["format"] == FORMAT and stored["version"] > VERSION:
             raise UsageError(f"{path} comes from a newer fetometry; upgrade to use it.")
-        adjustments = {name: Adjustment(**each) for name, each in stored["adjustments"].items()}
-        if not (adjustments and all(each.is_plausible for each in adjustments.values())):
+        site = Site.from_json(stored)
+        adjustments = site.adjustments.values()
+        if not (adjustments and all(each.is_plausible for each in adjustments)):
             raise ValueError
-        site = Site(stored["network"], adjustments)
     except OSError as error:
         raise UsageError(f"{path} cannot be opened ({error.strerror}); check the path.") from error
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

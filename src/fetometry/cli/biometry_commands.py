@@ -1,4 +1,4 @@
-"""`measure`, `report`, `audit` and `review`."""
+"""`measure`, `report`, `forget`, `audit` and `review`."""
 
 import json
 import sys
@@ -13,6 +13,7 @@ import fetometry
 from fetometry.anatomy.views import View
 from fetometry.cli import options
 from fetometry.cli.progress import Progress, make_way_for_a_result
+from fetometry.text import printable
 
 
 @click.command()
@@ -54,7 +55,7 @@ def measure(format: str, **arguments: Any) -> None:
 
 
 @click.command()
-@options.inputs
+@click.argument("inputs", metavar="[INPUT...]", nargs=-1, type=options.PATH)
 @options.folder
 @options.scale
 @click.option("--lmp", metavar="DATE", help="First day of the last period, for one exam.")
@@ -62,6 +63,7 @@ def measure(format: str, **arguments: Any) -> None:
 @options.dates
 @click.option("--scan-date", metavar="DATE", help="The day of the scan, which plain images lack.")
 @click.option("--crl-mm", type=float, metavar="X", help="A crown-rump length from this exam.")
+@click.option("--clear-dates", is_flag=True, help="Forget the dates that these exams were given.")
 @options.charts
 @click.option(
     "--dicom", is_flag=True, help="Also write a structured report and segmentation objects."
@@ -69,16 +71,36 @@ def measure(format: str, **arguments: Any) -> None:
 @click.option("--identify", is_flag=True, help="Say in each report whose it is.")
 @options.site
 @options.workers
-def report(output: Path, **arguments: Any) -> None:
-    """Write each exam's biometry, age, weight and growth."""
+def report(inputs: tuple[Path, ...], output: Path, **arguments: Any) -> None:
+    """Write each exam's biometry, age, weight and growth.
+
+    DIR remembers what it is given. With no INPUT, what is out of date in it is written again.
+    """
     from fetometry.export.exam_table import exam_line
 
     progress = Progress()
-    rows = fetometry.report(**arguments, output=output, observer=progress)
+    rows = fetometry.report(inputs or None, output, **arguments, observer=progress)
     make_way_for_a_result()
     for row in rows:
         print(exam_line(row, output))
-    progress.finish("reported", "measured", "declined", "failed")
+    progress.finish("reported", *(("measured", "declined", "failed") if inputs else ()))
+
+
+@click.command()
+@options.folder
+@click.option("--exam", metavar="CODE", help="An exam's code, such as exam-0007.")
+@click.option("--patient", metavar="ID", help="A patient's ID, for all of her exams.")
+def forget(**arguments: Any) -> None:
+    """Remove an exam or a patient from DIR. Your own files are never touched."""
+    forgotten = fetometry.forget(**arguments)
+    for path in forgotten.files:
+        print(printable(f"Removed {path}"))
+    for path in forgotten.kept:
+        print(printable(f"Kept {path}, which you have edited; delete it yourself."))
+    print(
+        f"Forgot {', '.join(forgotten.exam_codes) or 'no exam'}. Images and scanners' reports: "
+        f"{forgotten.images}. Rows of dates under her ID: {forgotten.dates_rows}."
+    )
 
 
 @click.command()

@@ -11,7 +11,7 @@ import click
 
 from fetometry import __version__
 from fetometry.cli import options
-from fetometry.cli.biometry_commands import audit, measure, report, review
+from fetometry.cli.biometry_commands import audit, forget, measure, report, review
 from fetometry.cli.mask_commands import demo, evaluate, segment, sheet, train
 from fetometry.cli.progress import MessageHandler
 from fetometry.errors import FetometryError, UsageError
@@ -26,7 +26,18 @@ logger = logging.getLogger("fetometry")
 @click.group(
     commands=[
         options.verbose(command)
-        for command in (demo, measure, report, audit, review, segment, train, evaluate, sheet)
+        for command in (
+            demo,
+            measure,
+            report,
+            forget,
+            audit,
+            review,
+            segment,
+            train,
+            evaluate,
+            sheet,
+        )
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

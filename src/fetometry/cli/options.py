@@ -46,7 +46,11 @@ def choice[Command: Callable[..., Any]](
     return click.option(name, type=kind, default=choices[0], show_default=True, help=help)
 
 
-charts = choice("--charts", "intergrowth", "hadlock", help="The growth charts.")
+charts = click.option(
+    "--charts",
+    type=click.Choice(("intergrowth", "hadlock"), case_sensitive=False),
+    help="The growth charts. Default: those that DIR was last given, or intergrowth.",
+)
 
 
 def scale[Command: Callable[..., Any]](command: Command) -> Command:

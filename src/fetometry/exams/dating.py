@@ -88,23 +88,29 @@ def date_pregnancy(visits: Sequence[Visit], notes: Notes) -> Dating | None:
     return first
 
 
+def _latest_said_first(visits: Sequence[Visit]) -> list[Visit]:
+    return sorted(visits, key=lambda visit: -visit.supplied.dated_in)
+
+
 def _due_dates(visits: Sequence[Visit]) -> Iterator[Dating]:
-    for visit in visits:
+    for visit in _latest_said_first(visits):
         if visit.supplied.edd:
             yield Dating(visit.supplied.edd - timedelta(TERM_DAYS), DateSource.DUE_DATE)
     for visit in visits:
-        if visit.worksheet and visit.worksheet.edd:
-            start = date.fromisoformat(visit.worksheet.edd) - timedelta(TERM_DAYS)
+        if visit.scanner_report and visit.scanner_report.edd:
+            start = date.fromisoformat(visit.scanner_report.edd) - timedelta(TERM_DAYS)
             yield Dating(start, DateSource.SCANNER_DUE_DATE)
 
 
 def _last_periods(visits: Sequence[Visit]) -> Iterator[Dating]:
-    for visit in visits:
+    for visit in _latest_said_first(visits):
         if visit.supplied.lmp:
             yield Dating(visit.supplied.lmp, DateSource.LMP)
     for visit in visits:
-        if visit.worksheet and visit.worksheet.header.lmp:
-            yield Dating(date.fromisoformat(visit.worksheet.header.lmp), DateSource.SCANNER_LMP)
+        if visit.scanner_report and visit.scanner_report.header.lmp:
+            yield Dating(
+                date.fromisoformat(visit.scanner_report.header.lmp), DateSource.SCANNER_LMP
+            )
         elif lmp := visit.agreed_date("lmp"):
             yield Dating(lmp, DateSource.HEADER_LMP)
 

@@ -1,4 +1,4 @@
-"""What a report says of one exam."""
+"""What an assessment gives: pregnancies, their exams, and the fetuses in each."""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from fetometry.exams.dating import Dating
+from fetometry.exams.facts import exam_code
 from fetometry.exams.notes import Note
 from fetometry.exams.sizes import Sizes
 from fetometry.exams.visit import Visit
@@ -75,19 +76,16 @@ class Weight:
 
 
 @dataclass(frozen=True)
-class Exam:
-    """`ages` are from this scan's sizes, the preferred one first. `notes` explain what is missing.
+class Fetus:
+    """One fetus at one exam. `label` is empty for a singleton, and where none can be told apart.
 
-    `earlier` has the ranks of each visit before it. `pregnancy` is the number of that pregnancy's
-    first stored exam, and None for a scan of something else.
+    `ages` are from these sizes, the preferred one first. `earlier` has its ranks at each visit
+    before, and `notes` explain what is missing.
     """
 
-    visit: Visit
     sizes: Sizes
-    chart_set: ChartSet
-    pregnancy: int | None = None
+    label: str = ""
     earlier: tuple[dict[str, Rank], ...] = ()
-    dating: Dating | None = None
     ages: tuple[Age, ...] = ()
     weight: Weight | None = None
     ranks: dict[str, Rank] = field(default_factory=dict)
@@ -96,29 +94,8 @@ class Exam:
     notes: tuple[Note, ...] = ()
 
     @property
-    def code(self) -> str:
-        return exam_code(self.visit.number)
-
-    @property
-    def pregnancy_code(self) -> str | None:
-        return None if self.pregnancy is None else f"pregnancy-{self.pregnancy:04d}"
-
-    @property
     def age(self) -> Age | None:
         return next(iter(self.ages), None)
-
-    @property
-    def age_by_dates_days(self) -> int | None:
-        if self.dating is None or self.visit.scan_date is None:
-            return None
-        return self.dating.age_days(self.visit.scan_date)
-
-    @property
-    def due_date_by_size(self) -> date | None:
-        """By this scan alone. The pregnancy's own is in `dating`."""
-        if self.visit.scan_date is None or self.age is None:
-            return None
-        return due_date(self.visit.scan_date, self.age.days)
 
     @property
     def flags(self) -> list[Flag]:
@@ -128,5 +105,44 @@ class Exam:
         return [flag for flag in Flag if flag in raised]
 
 
-def exam_code(number: int) -> str:
-    return f"exam-{number:04d}"
+@dataclass(frozen=True)
+class Exam:
+    """`place` counts its pregnancy's visits from 1, and `dating` is that pregnancy's."""
+
+    visit: Visit
+    chart_set: ChartSet
+    pregnancy_code: str | None
+    place: int
+    dating: Dating | None
+    fetuses: tuple[Fetus, ...] = ()
+
+    @property
+    def code(self) -> str:
+        return exam_code(self.visit.number)
+
+    @property
+    def age_by_dates_days(self) -> int | None:
+        if self.dating is None or self.visit.scan_date is None:
+            return None
+        return self.dating.age_days(self.visit.scan_date)
+
+    @property
+    def dates_its_pregnancy(self) -> bool:
+        """Whether the age by dates rests on this very scan, and so cannot rank it."""
+        dating = self.dating
+        return dating is not None and dating.is_by_size and dating.visit == self.visit.number
+
+    def due_date_by_size(self, fetus: Fetus) -> date | None:
+        """Return the due date by this scan alone. The pregnancy's own is in `dating`."""
+        if self.visit.scan_date is None or fetus.age is None:
+            return None
+        return due_date(self.visit.scan_date, fetus.age.days)
+
+
+@dataclass(frozen=True)
+class Pregnancy:
+    """`code` has the number of its first stored exam, and is None for a scan of something else."""
+
+    code: str | None
+    dating: Dating | None
+    exams: tuple[Exam, ...]

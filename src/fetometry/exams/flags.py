@@ -1,4 +1,4 @@
-"""The flags on an exam, each with its sentence, and what may be said about its dates."""
+"""The flags on a fetus, each with its sentence, and what may be said about the dates."""
 
 from collections.abc import Iterator
 from statistics import NormalDist
@@ -6,7 +6,7 @@ from statistics import NormalDist
 from fetometry.biometry.measurements import Origin
 from fetometry.exams.consensus import Size
 from fetometry.exams.dating import LATE_SCAN_DAYS
-from fetometry.exams.exam import WEIGHT, Exam, Finding, Flag, Rank
+from fetometry.exams.exam import WEIGHT, Exam, Fetus, Finding, Flag, Rank
 from fetometry.exams.notes import Why
 from fetometry.exams.proportions import COMPARED, misfit
 from fetometry.exams.sizes import usable_values
@@ -32,14 +32,14 @@ MAX_MISFIT = 3.7
 _DOUBTS = Why.NO_MAJORITY, Why.NOT_ONE_FETUS, Why.FEMUR_IN_DOUBT
 
 
-def findings_of(exam: Exam) -> tuple[Finding, ...]:
-    found = [*_on_size(exam), *_on_growth(exam)]
-    doubts = [note.sentence for note in exam.notes if note.code in _DOUBTS]
-    if exam.ages:
-        doubts += [*_out_of_proportion(exam), *_several_fetuses(exam)]
-    doubts += _against_the_sonographer(exam)
+def findings_of(exam: Exam, fetus: Fetus) -> tuple[Finding, ...]:
+    found = [*_on_size(fetus), *_on_growth(fetus)]
+    doubts = [note.sentence for note in fetus.notes if note.code in _DOUBTS]
+    if fetus.ages:
+        doubts += [*_out_of_proportion(exam, fetus), *_several_fetuses(fetus)]
+    doubts += _against_the_sonographer(exam, fetus)
     found += [Finding(Flag.CHECK_MEASUREMENT, sentence) for sentence in doubts]
-    found += [Finding(Flag.MULTIPLE, n.sentence) for n in exam.notes if n.code == Why.MULTIPLE]
+    found += [Finding(Flag.MULTIPLE, n.sentence) for n in fetus.notes if n.code == Why.MULTIPLE]
     return tuple(sorted(found, key=lambda finding: finding.flag.urgency))
 
 
@@ -52,18 +52,18 @@ def centile_text(centile: float) -> str:
     return f"{centile:.0f}" if 12 < centile < 88 else f"{centile:.1f}"
 
 
-def _on_size(exam: Exam) -> Iterator[Finding]:
+def _on_size(fetus: Fetus) -> Iterator[Finding]:
     for name, title in _JUDGED.items():
-        rank = exam.ranks.get(name)
+        rank = fetus.ranks.get(name)
         beyond = [line for line in _LINES if rank and _is_beyond(rank, line[1])]
         if not (rank and beyond):
             continue
         flag, line, words = beyond[0]
         sentence = f"{title} is {words} centile for the dates."
         interval = (
-            exam.weight.interval_g
-            if name == WEIGHT and exam.weight
-            else exam.sizes[name].interval_mm
+            fetus.weight.interval_g
+            if name == WEIGHT and fetus.weight
+            else fetus.sizes[name].interval_mm
         )
         at_line = rank.chart.value(NormalDist().inv_cdf(line / 100), age_days=rank.age_days)
         if interval and interval[0] < at_line < interval[1]:
@@ -75,12 +75,12 @@ def _is_beyond(rank: Rank, line: int) -> bool:
     return rank.centile < line if line < 50 else rank.centile > line
 
 
-def _on_growth(exam: Exam) -> Iterator[Finding]:
+def _on_growth(fetus: Fetus) -> Iterator[Finding]:
     for name, title in _JUDGED.items():
-        if name not in exam.ranks:
+        if name not in fetus.ranks:
             continue
-        now = exam.ranks[name]
-        before = [ranks[name] for ranks in exam.earlier if name in ranks]
+        now = fetus.ranks[name]
+        before = [ranks[name] for ranks in fetus.earlier if name in ranks]
         comparable = [rank for rank in before if now.age_days - rank.age_days >= MIN_DAYS_APART]
         highest = max(comparable, key=lambda rank: rank.z, default=None)
         if highest and highest.centile - now.centile >= SLOWING_CENTILES:
@@ -91,10 +91,10 @@ def _on_growth(exam: Exam) -> Iterator[Finding]:
             )
 
 
-def _out_of_proportion(exam: Exam) -> Iterator[str]:
-    values = {name: mm for name, mm in usable_values(exam.sizes).items() if name in COMPARED}
+def _out_of_proportion(exam: Exam, fetus: Fetus) -> Iterator[str]:
+    values = {name: mm for name, mm in usable_values(fetus.sizes).items() if name in COMPARED}
     # Beyond the charts every size is far from the nearest age that they cover.
-    is_covered = exam.age is not None and SIZE_CHARTS[exam.chart_set]["HC"].covers(exam.age.days)
+    is_covered = fetus.age is not None and SIZE_CHARTS[exam.chart_set]["HC"].covers(fetus.age.days)
     if len(values) < 2 or misfit(values, exam.chart_set if is_covered else None) <= MAX_MISFIT:
         return
 
@@ -106,16 +106,16 @@ def _out_of_proportion(exam: Exam) -> Iterator[str]:
     yield f"{odd} is far out of proportion to {others}; check its plane, calipers and scale."
 
 
-def _several_fetuses(exam: Exam) -> Iterator[str]:
+def _several_fetuses(fetus: Fetus) -> Iterator[str]:
     """A femur's outliers say nothing, as they are usually other bones."""
-    strays = [len(exam.sizes[name].disagreeing) for name in ("HC", "AC") if name in exam.sizes]
+    strays = [len(fetus.sizes[name].disagreeing) for name in ("HC", "AC") if name in fetus.sizes]
     if sum(strays) > 1 and (all(strays) or max(strays) > 2):
         yield "Several images fit another size of fetus; check that all are of this patient."
 
 
-def _against_the_sonographer(exam: Exam) -> Iterator[str]:
+def _against_the_sonographer(exam: Exam, fetus: Fetus) -> Iterator[str]:
     for name, theirs in exam.visit.sonographer_mm.items():
-        size = exam.sizes.get(name)
+        size = fetus.sizes.get(name)
         if size and size.value_mm and differs_from(size, theirs):
             yield (
                 f"The sonographer's {name}, {theirs:.1f} mm, lies outside the interval "
@@ -134,15 +134,15 @@ def differs_from(size: Size, sonographer_mm: float) -> bool:
     return not any(low <= reading <= high for reading in readings)
 
 
-def redating_advice(exam: Exam) -> str | None:
+def redating_advice(exam: Exam, fetus: Fetus) -> str | None:
     """Only a pregnancy's first scan may question its dates, and only a last period. Growth comes first."""
     dating = exam.dating
     by_dates = exam.age_by_dates_days
-    if exam.age is None or by_dates is None or dating is None:
+    if fetus.age is None or by_dates is None or dating is None:
         return None
     if not dating.is_by_period or dating.visit != exam.visit.number:
         return None
-    gap = round(exam.age.days) - by_dates
+    gap = round(fetus.age.days) - by_dates
     limit = redating_threshold_days(by_dates)
     if abs(gap) <= limit:
         return None

@@ -90,6 +90,23 @@ class Why(Worded):
         "The last period, {period}, is {days} days from the scan that dates the pregnancy, and is "
         "not used. If it is certain, the fetus was already {side} then.",
     )
+    OTHER_NAME = (
+        "other-name",
+        "An exam under this patient ID has a plainly different name, and no birth date shows them "
+        "to be one woman, so it is not linked.",
+    )
+    OTHER_BIRTH_DATE = (
+        "other-birth-date",
+        "An exam under this patient ID has another birth date, so it is not linked.",
+    )
+    UNCLEAR_PATIENT = (
+        "unclear-patient",
+        "Two women have this patient ID, and an exam that could be of either is linked to neither.",
+    )
+    ROW_FITS_TWO_WOMEN = (
+        "row-fits-two-women",
+        "Dates were given for this patient ID, which two women have, so they are not used.",
+    )
     TOO_MANY_VISITS = (
         "too-many-visits",
         "So many exams share this patient ID that they cannot be one woman's, so none is linked.",

@@ -1,53 +1,42 @@
-"""Following a patient across her visits, and telling one pregnancy from the next."""
+"""Telling one pregnancy from the next, and following each across its visits."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from datetime import date
 
 from fetometry.exams.dating import date_pregnancy
-from fetometry.exams.exam import Exam
-from fetometry.exams.growth import summarise
+from fetometry.exams.exam import Exam, Pregnancy
+from fetometry.exams.growth import with_fetuses
 from fetometry.exams.notes import Note, Notes, Why
+from fetometry.exams.obstacles import obstacle
 from fetometry.exams.visit import Visit
 from fetometry.formulas.age import MAX_PREGNANCY_DAYS
 from fetometry.formulas.charts import ChartSet
 
 # No fetus lags this far behind its age, so a start that seems later than this is another's.
 MAX_LAG_DAYS = 56
+# A crown-rump length dates to within a week, so no living embryo falls this far behind its own.
+MAX_CRL_LAG_DAYS = 20
 # Nobody has this many in one pregnancy, so the ID is one that an anonymiser gave to everyone.
 MAX_VISITS = 40
 
 
-def follow(visits: Iterable[Visit], chart_set: ChartSet = "intergrowth") -> list[Exam]:
-    """Summarise one patient's visits, each within its pregnancy.
+def split_into_pregnancies(visits: Iterable[Visit]) -> list[list[Visit]]:
+    """Return one woman's visits by pregnancy, each in order of time.
 
-    Parameters
-    ----------
-    visits : In any order. Those that the user labelled as one pregnancy stay together.
-    chart_set : The growth charts.
+    Those that the user labelled as one pregnancy stay together.
     """
-    exams = []
-    for pregnancy in _pregnancies(visits):
-        if len(pregnancy) <= MAX_VISITS:
-            exams += _followed(pregnancy, chart_set, Notes())
-            continue
-        for visit in pregnancy:
-            exams += _followed([visit], chart_set, Notes([Note.of(Why.TOO_MANY_VISITS)]))
-    return exams
-
-
-def _pregnancies(visits: Iterable[Visit]) -> Iterator[list[Visit]]:
+    alone = []
     by_label: dict[str | None, list[list[Visit]]] = defaultdict(list)
-    for visit in sorted(visits, key=lambda visit: (visit.scan_date or date.max, visit.number)):
+    for visit in sorted(visits, key=lambda visit: (visit.scan_date or date.max, visit.tie_break)):
         label = visit.supplied.pregnancy
         if not visit.is_obstetric or not (visit.scan_date or label):
-            yield [visit]
+            alone.append([visit])
         elif by_label[label] and _continues(by_label[label][-1], visit):
             by_label[label][-1].append(visit)
         else:
             by_label[label].append([visit])
-    for pregnancies in by_label.values():
-        yield from pregnancies
+    return alone + [pregnancy for labelled in by_label.values() for pregnancy in labelled]
 
 
 def _continues(earlier: list[Visit], visit: Visit) -> bool:
@@ -63,19 +52,42 @@ def _continues(earlier: list[Visit], visit: Visit) -> bool:
         return False
     if visit.supplied.pregnancy or visit.apparent_start is None:
         return True
+    if _follows_a_loss(earlier, visit):
+        return False
     if start is None:
         return visit.apparent_start < last_scan
     return (visit.apparent_start - start).days <= max((last_scan - start).days, MAX_LAG_DAYS)
 
 
-def _followed(visits: list[Visit], chart_set: ChartSet, notes: Notes) -> list[Exam]:
-    is_pregnancy = visits[0].is_obstetric
-    dating = date_pregnancy(visits, notes) if is_pregnancy else None
-    number = min(visit.number for visit in visits) if is_pregnancy else None
+def _follows_a_loss(earlier: list[Visit], visit: Visit) -> bool:
+    before = next(filter(None, map(_start_by_crl, earlier)), None)
+    now = _start_by_crl(visit)
+    return before is not None and now is not None and (now - before).days > MAX_CRL_LAG_DAYS
+
+
+def _start_by_crl(visit: Visit) -> date | None:
+    """None too for a length that the visit's other sizes belie, as one copied from an earlier scan."""
+    if "CRL" not in visit.undated_sizes:
+        return None
+    blocked = obstacle(visit, visit.undated_sizes)
+    return None if blocked and blocked.code != Why.MULTIPLE else visit.start_implied_by("CRL")
+
+
+def followed(visits: list[Visit], chart_set: ChartSet, notes: Sequence[Note]) -> list[Pregnancy]:
+    """Return the pregnancy of these visits, or one for each where they are too many to be one's."""
+    if len(visits) <= MAX_VISITS:
+        return [_pregnancy(visits, chart_set, Notes(notes))]
+    notes = [*notes, Note.of(Why.TOO_MANY_VISITS)]
+    return [_pregnancy([visit], chart_set, Notes(notes)) for visit in visits]
+
+
+def _pregnancy(visits: list[Visit], chart_set: ChartSet, notes: Notes) -> Pregnancy:
+    is_obstetric = visits[0].is_obstetric
+    dating = date_pregnancy(visits, notes) if is_obstetric else None
+    code = f"pregnancy-{min(visit.number for visit in visits):04d}" if is_obstetric else None
     is_multiple = any(visit.is_multiple for visit in visits)
     exams: list[Exam] = []
-    for visit in visits:
-        earlier = tuple(exam.ranks for exam in exams)
-        bare = Exam(visit, {}, chart_set, number, earlier, dating, notes=tuple(notes))
-        exams.append(summarise(bare, is_multiple=is_multiple))
-    return exams
+    for place, visit in enumerate(visits, 1):
+        exam = Exam(visit, chart_set, code, place, dating)
+        exams.append(with_fetuses(exam, exams, notes, is_multiple=is_multiple))
+    return Pregnancy(code, dating, tuple(exams))

@@ -20,20 +20,23 @@ from fetometry.scans.scanner_report import ScannerReport
 
 @dataclass(frozen=True)
 class Visit:
-    """`records` have reviewers' decisions applied, and `worksheet` is the scanner's latest report.
-
-    `number` is the exam's id in the store.
-    """
+    """`scanner_report` is what all of the scanner's reports say. `number` is the exam's id."""
 
     records: tuple[Record, ...] = ()
-    worksheet: ScannerReport | None = None
+    scanner_report: ScannerReport | None = None
     supplied: Supplied = field(default_factory=Supplied)
     number: int = 0
 
     @cached_property
     def headers(self) -> list[Header]:
         images = [record.header for record in self.records]
-        return [*images, self.worksheet.header] if self.worksheet else images
+        return [*images, self.scanner_report.header] if self.scanner_report else images
+
+    @property
+    def tie_break(self) -> list[str]:
+        """What orders the visits of one day, however they came."""
+        digests = [record.digest or "" for record in self.records]
+        return [header.instance_uid or "" for header in self.headers] + digests
 
     def stated(self, name: str) -> Counter[str]:
         """How many of its headers give each value of this field."""
@@ -71,7 +74,7 @@ class Visit:
 
     @property
     def sonographer_mm(self) -> dict[str, float]:
-        return self.worksheet.sizes_mm if self.worksheet else {}
+        return self.scanner_report.sizes_mm if self.scanner_report else {}
 
     @cached_property
     def undated_sizes(self) -> Sizes:
@@ -97,9 +100,15 @@ class Visit:
     @cached_property
     def apparent_start(self) -> date | None:
         """Roughly when its pregnancy began, by size if it can be, to tell it from her next."""
-        ages = ages_implied_by(usable_values(self.undated_sizes), (*COMPARED, "CRL"))
-        if self.scan_date and ages:
-            return self.scan_date - timedelta(round(median(ages.values())))
-        if self.worksheet and self.worksheet.edd and not self.supplied.start:
-            return date.fromisoformat(self.worksheet.edd) - timedelta(TERM_DAYS)
+        if by_size := self.start_implied_by(*COMPARED, "CRL"):
+            return by_size
+        if self.scanner_report and self.scanner_report.edd and not self.supplied.start:
+            return date.fromisoformat(self.scanner_report.edd) - timedelta(TERM_DAYS)
         return self.supplied.start or self.agreed_date("lmp")
+
+    def start_implied_by(self, *measures: str) -> date | None:
+        """Return the day on which the pregnancy began, by the median age that these sizes give."""
+        ages = ages_implied_by(usable_values(self.undated_sizes), measures)
+        if self.scan_date is None or not ages:
+            return None
+        return self.scan_date - timedelta(round(median(ages.values())))

@@ -46,9 +46,7 @@ def _result_row(result: Result) -> Row:
 
 
 def operator_rows(audit: Audit) -> list[Row]:
-    return [
-        {"operator_code": code, "operator": name} for name, (code, _) in audit.operators.items()
-    ]
+    return [{"operator_code": code, "operator": name} for name, code in audit.operators.items()]
 
 
 def disagreement_rows(audit: Audit, paths: Mapping[str | None, Path]) -> list[Row]:

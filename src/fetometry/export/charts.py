@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fetometry.exams.exam import Exam
+from fetometry.exams.exam import Fetus
 
 LEFT, RIGHT, TOP, BOTTOM = 44, 294, 10, 178
 CENTILES = 3, 10, 50, 90, 97
@@ -27,9 +27,9 @@ class Plot:
     y_ticks: list[tuple[float, int]]
 
 
-def plot(name: str, exam: Exam) -> Plot:
+def plot(name: str, fetus: Fetus) -> Plot:
     """Every visit so far, and a few weeks either side, where the centiles can still be told apart."""
-    ranks = [each[name] for each in (*exam.earlier, exam.ranks) if name in each]
+    ranks = [each[name] for each in (*fetus.earlier, fetus.ranks) if name in each]
     chart = ranks[-1].chart
     first = max(chart.weeks[0], ranks[0].age_days / 7 - WEEKS_EITHER_SIDE)
     last = min(chart.weeks[1], ranks[-1].age_days / 7 + WEEKS_EITHER_SIDE)

@@ -4,7 +4,9 @@ import copy
 import hashlib
 import io
 import re
+from contextlib import suppress
 from datetime import date
+from pathlib import Path
 from typing import Any
 
 from pydicom import Dataset
@@ -13,7 +15,10 @@ from pydicom.uid import UID, generate_uid
 
 from fetometry import __version__
 from fetometry.anatomy import catalogue
+from fetometry.errors import UnreadableError
 from fetometry.scans.attributes import text
+from fetometry.scans.dicom import read_header
+from fetometry.scans.reader import decoding
 
 DEVICE_UID = generate_uid(entropy_srcs=["fetometry"])
 UTF_8 = "ISO_IR 192"
@@ -107,6 +112,13 @@ def with_uid_from_content(dataset: Dataset) -> Dataset:
 
 def _uid_of(content: bytes) -> UID:
     return generate_uid(entropy_srcs=["fetometry", hashlib.sha256(content).hexdigest()])
+
+
+def instance_uid_in(path: Path) -> str | None:
+    """Return the SOP Instance UID of one of our own files, or None if it is damaged or gone."""
+    with suppress(UnreadableError, FileNotFoundError), decoding(path):
+        return text(read_header(path), "SOPInstanceUID")
+    return None
 
 
 def dicom_bytes(dataset: Dataset) -> bytes:

@@ -1,6 +1,6 @@
 """An OB-GYN ultrasound structured report (DICOM PS3.16, TID 5000)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from highdicom import sr
 from pydicom import Dataset
@@ -10,7 +10,7 @@ from fetometry.anatomy.calipers import calipers_through
 from fetometry.anatomy.catalogue import MEASURES, Measure, Section
 from fetometry.biometry.measurements import Origin
 from fetometry.biometry.record import Record
-from fetometry.exams.exam import WEIGHT, Exam, Rank
+from fetometry.exams.exam import WEIGHT, Exam, Fetus, Rank
 from fetometry.export.dicom_common import (
     DEVICE_UID,
     coded,
@@ -19,6 +19,7 @@ from fetometry.export.dicom_common import (
     with_uid_from_content,
 )
 from fetometry.formulas.citations import Formula
+from fetometry.store.publications import ReportReference
 
 SERIES_NUMBER = 9001
 type Headers = dict[str | None, Dataset]
@@ -71,17 +72,14 @@ _CONVENTION = "Unverified research result from fetometry. BPD and OFD are outer 
 
 
 def structured_report(exam: Exam, headers: Headers) -> Dataset:
-    """`headers` are the source images' own, by image code."""
+    """Return the report, with a UID from its content. `headers` are the images', by image code."""
     children = [
         sr.CodeContentItem(_OBSERVER_TYPE, _DEVICE, "HAS OBS CONTEXT"),
         sr.UIDRefContentItem(_OBSERVER_UID, DEVICE_UID, "HAS OBS CONTEXT"),
         _summary(exam),
     ]
-    for section in Section:
-        measures = [measure for measure in MEASURES.values() if measure.section == section]
-        groups = list(filter(None, (_group(exam, measure, headers) for measure in measures)))
-        if groups:
-            children.append(_container(coded(section.value), groups))
+    for fetus in exam.fetuses:
+        children += _sections(fetus, headers)
     root = sr.ContainerContentItem(_REPORT, is_content_continuous=False, template_id="5000")
     evidence = [completed(header) for header in headers.values()]
     report = sr.ComprehensiveSR(
@@ -92,6 +90,29 @@ def structured_report(exam: Exam, headers: Headers) -> Dataset:
         **new_instance(evidence[0], SERIES_NUMBER),
     )
     return with_uid_from_content(report)
+
+
+def name_predecessor(report: Dataset, earlier: ReportReference) -> None:
+    """Say in `report` that it replaces `earlier` (PS3.3 C.17.2), which changes its own UID too."""
+    instance = Dataset()
+    instance.ReferencedSOPClassUID = report.SOPClassUID
+    instance.ReferencedSOPInstanceUID = earlier.instance_uid
+    series = Dataset()
+    series.SeriesInstanceUID = earlier.series_uid
+    series.ReferencedSOPSequence = [instance]
+    study = Dataset()
+    study.StudyInstanceUID = report.StudyInstanceUID
+    study.ReferencedSeriesSequence = [series]
+    report.PredecessorDocumentsSequence = [study]
+    with_uid_from_content(report)
+
+
+def _sections(fetus: Fetus, headers: Headers) -> Iterator[sr.ContainerContentItem]:
+    for section in Section:
+        measures = [measure for measure in MEASURES.values() if measure.section == section]
+        groups = list(filter(None, (_group(fetus, measure, headers) for measure in measures)))
+        if groups:
+            yield _container(coded(section.value), groups)
 
 
 def _with[Item: sr.ContentItem](item: Item, children: Iterable[sr.ContentItem]) -> Item:
@@ -127,36 +148,40 @@ def _summary(exam: Exam) -> sr.ContainerContentItem:
     is_by_lmp = dating is not None and dating.is_by_period
     dates = [
         (_EDD_FROM_LMP if is_by_lmp else _EDD, dating.due_date if dating else None),
-        (_EDD_FROM_SIZE, exam.due_date_by_size),
+        *((_EDD_FROM_SIZE, exam.due_date_by_size(fetus)) for fetus in exam.fetuses),
         (_LMP, dating.start if dating and is_by_lmp else None),
     ]
-    sentences = [finding.sentence for finding in exam.findings]
-    sentences += [note.sentence for note in exam.notes]
-    comments = dict.fromkeys([_CONVENTION, *sentences, exam.redating])
+    comments: list[str | None] = [_CONVENTION]
+    for fetus in exam.fetuses:
+        comments += [each.sentence for each in (*fetus.findings, *fetus.notes)]
+        comments.append(fetus.redating)
     items: list[sr.ContentItem] = []
     items += [sr.DateContentItem(name, day, "CONTAINS") for name, day in dates if day]
-    items += [sr.TextContentItem(_COMMENT, text, "CONTAINS") for text in comments if text]
-    fetus = []
-    if age := exam.age:
-        equation = _equation(age.formula, age.inputs)
-        fetus.append(_number(_AGE_BY_SIZE, round(age.days), _DAYS, equation))
-    if exam.age_by_dates_days:
-        fetus.append(_number(_AGE_BY_LMP if is_by_lmp else _AGE, exam.age_by_dates_days, _DAYS))
-    if weight := exam.weight:
-        equation = _equation(weight.formula, weight.inputs)
-        fetus.append(_number(_WEIGHT, round(weight.grams), _GRAMS, equation))
-    if rank := exam.ranks.get(WEIGHT):
-        fetus.append(_number(_WEIGHT_CENTILE, rank.centile, _PERCENT, _chart(WEIGHT, rank)))
-    if fetus:
-        items.append(_container(_FETUS_SUMMARY, fetus))
+    texts = filter(None, dict.fromkeys(comments))
+    items += [sr.TextContentItem(_COMMENT, text, "CONTAINS") for text in texts]
+    for fetus in exam.fetuses:
+        if numbers := list(_age_and_weight(exam, fetus, _AGE_BY_LMP if is_by_lmp else _AGE)):
+            items.append(_container(_FETUS_SUMMARY, numbers))
     return _container(_SUMMARY, items)
 
 
-def _group(exam: Exam, measure: Measure, headers: Headers) -> sr.ContainerContentItem | None:
+def _age_and_weight(exam: Exam, fetus: Fetus, by_dates: Code) -> Iterator[sr.NumContentItem]:
+    if age := fetus.age:
+        yield _number(_AGE_BY_SIZE, round(age.days), _DAYS, _equation(age.formula, age.inputs))
+    if exam.age_by_dates_days:
+        yield _number(by_dates, exam.age_by_dates_days, _DAYS)
+    if weight := fetus.weight:
+        equation = _equation(weight.formula, weight.inputs)
+        yield _number(_WEIGHT, round(weight.grams), _GRAMS, equation)
+    if rank := fetus.ranks.get(WEIGHT):
+        yield _number(_WEIGHT_CENTILE, rank.centile, _PERCENT, _chart(WEIGHT, rank))
+
+
+def _group(fetus: Fetus, measure: Measure, headers: Headers) -> sr.ContainerContentItem | None:
     """TID 5008. A doubted or disputed value stays out, since a receiving system would use it."""
     name = measure.name
     concept = coded(measure.code)
-    size = exam.sizes.get(name)
+    size = fetus.sizes.get(name)
     if size is None or size.value_mm is None or size.in_doubt or size.origin == Origin.SCANNER:
         return None
     items = []
@@ -169,7 +194,7 @@ def _group(exam: Exam, measure: Measure, headers: Headers) -> sr.ContainerConten
     elif len(items) > 1:
         median = sr.CodeContentItem(_DERIVATION, _MEDIAN, "HAS CONCEPT MOD")
         items.append(_number(concept, size.value_mm, _MM, median))
-    if rank := exam.ranks.get(name):
+    if rank := fetus.ranks.get(name):
         items.append(_number(_Z_SCORE, rank.z, _NO_UNIT, _chart(name, rank)))
     return _container(_GROUP, items)
 

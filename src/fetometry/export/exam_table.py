@@ -1,12 +1,14 @@
-"""An exam as a row of exams.csv."""
+"""An exam as rows of exams.csv."""
 
+from datetime import date
 from pathlib import Path
 
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.measurements import Origin
 from fetometry.exams.consensus import LeftOut
-from fetometry.exams.exam import WEIGHT, Exam
+from fetometry.exams.exam import WEIGHT, Exam, Fetus
 from fetometry.exams.notes import Why
+from fetometry.exams.visit import Visit
 from fetometry.export.table import Row
 from fetometry.formulas.charts import SIZE_CHARTS
 from fetometry.formulas.citations import Formula
@@ -19,54 +21,56 @@ _RANKED = [name for name in MEASURES if any(name in charts for charts in SIZE_CH
 _REMEDIES = {Why.NO_SCAN_DATE: "--scan-date", Why.NO_DATES: "--lmp, --edd or --dates"}
 
 
-def exam_row(exam: Exam, paths: dict[str | None, Path]) -> Row:
-    """`paths` are where its files lie."""
+def exam_rows(exam: Exam, folder: str) -> list[Row]:
+    """Return a row for each fetus. `folder` is where the exam's files were last seen."""
+    return [_row(exam, fetus, folder) for fetus in exam.fetuses]
+
+
+def _row(exam: Exam, fetus: Fetus, folder: str) -> Row:
     visit = exam.visit
-    files = [record.file for record in visit.records if record.file] or list(
-        map(str, paths.values())
-    )
     row: Row = {
         "exam_code": exam.code,
         "pregnancy_code": exam.pregnancy_code,
-        "visit": exam.pregnancy_code and len(exam.earlier) + 1,
-        "flags": ";".join(exam.flags),
+        "visit": exam.pregnancy_code and exam.place,
+        "fetus": fetus.label or None,
+        "flags": ";".join(fetus.flags),
         "study_uid": visit.most_stated("study_uid"),
         "accession": visit.most_stated("accession"),
-        "folder": str(Path(files[0]).parent) if files else None,
-        "scan_date": visit.scan_date,
+        "folder": folder,
+        "scan_date": _iso(visit.scan_date),
         "operator": visit.most_stated("operator"),
         "scanner": visit.most_stated("scanner"),
         "images": len(visit.records),
     }
-    row |= _sizes(exam) | _age_and_weight(exam)
+    row |= _sizes(exam, fetus) | _age_and_weight(exam, fetus)
     for name in (*_RANKED, WEIGHT):
-        rank = exam.ranks.get(name)
+        rank = fetus.ranks.get(name)
         row[f"{name.lower()}_centile"] = rank and round(rank.centile, 1)
         row[f"{name.lower()}_z"] = rank and round(rank.z, 2)
     outliers = [
         f"{name} {record.image_code}"
-        for name, size in exam.sizes.items()
+        for name, size in fetus.sizes.items()
         for record, why in size.left_out
         if why == LeftOut.OUTLIER
     ]
     return row | {
-        "charts": ", ".join(dict.fromkeys(rank.chart.name for rank in exam.ranks.values())),
-        "reviewed": " ".join(name for name, size in exam.sizes.items() if size.reviewed),
+        "charts": ", ".join(dict.fromkeys(rank.chart.name for rank in fetus.ranks.values())),
+        "reviewed": " ".join(name for name, size in fetus.sizes.items() if size.reviewed),
         "outliers": ", ".join(outliers),
         "site": visit.site,
-        "findings": " ".join(finding.sentence for finding in exam.findings),
-        "redating": exam.redating,
-        "reasons": " ".join(note.sentence for note in exam.notes),
-        "reason_codes": ";".join(dict.fromkeys(note.code for note in exam.notes)),
+        "findings": " ".join(finding.sentence for finding in fetus.findings),
+        "redating": fetus.redating,
+        "reasons": " ".join(note.sentence for note in fetus.notes),
+        "reason_codes": ";".join(dict.fromkeys(note.code for note in fetus.notes)),
     }
 
 
-def _sizes(exam: Exam) -> Row:
+def _sizes(exam: Exam, fetus: Fetus) -> Row:
     """The sonographer's are never repeated as ours, so the two can be compared. CRL is anyone's."""
     ours: Row = {}
     theirs: Row = {}
     for name in MEASURES:
-        size = exam.sizes.get(name)
+        size = fetus.sizes.get(name)
         is_ours = size is not None and (size.origin != Origin.SCANNER or name == "CRL")
         value_mm = size.value_mm if size and is_ours else None
         ours[f"{name.lower()}_mm"] = value_mm and round(value_mm, 1)
@@ -74,21 +78,41 @@ def _sizes(exam: Exam) -> Row:
     return ours | theirs
 
 
-def _age_and_weight(exam: Exam) -> Row:
-    age = exam.age
-    intergrowth = next((each for each in exam.ages if each.formula in _INTERGROWTH_AGES), None)
+def _age_and_weight(exam: Exam, fetus: Fetus) -> Row:
+    age = fetus.age
+    intergrowth = next((each for each in fetus.ages if each.formula in _INTERGROWTH_AGES), None)
     return {
         "age_days": age and round(age.days, 1),
         "age": age and weeks_and_days(age.days),
         "age_spread_days": age and round(age.spread_days, 1),
         "age_source": age and age.method,
-        "edd_by_this_scans_size": exam.due_date_by_size,
+        "edd_by_this_scans_size": _iso(exam.due_date_by_size(fetus)),
         "intergrowth_age_days": intergrowth and round(intergrowth.days, 1),
         "dates_age_days": exam.age_by_dates_days,
         "dates_source": exam.dating and exam.dating.source.value,
-        "dates_edd": exam.dating and exam.dating.due_date,
-        "efw_g": exam.weight and round(exam.weight.grams),
-        "efw_formula": exam.weight and exam.weight.method,
+        "dates_edd": _iso(exam.dating and exam.dating.due_date),
+        "efw_g": fetus.weight and round(fetus.weight.grams),
+        "efw_formula": fetus.weight and fetus.weight.method,
+    }
+
+
+def _iso(day: date | None) -> str | None:
+    return day and day.isoformat()
+
+
+# `report` and `dicom_files` are added as an exam is published.
+COLUMNS = (
+    *_row(Exam(Visit(), "intergrowth", None, 1, None), Fetus({}), ""),
+    "report",
+    "dicom_files",
+)
+_DATE_COLUMNS = "scan_date", "edd_by_this_scans_size", "dates_edd"
+
+
+def with_dates(row: Row) -> Row:
+    """Return a stored row as Python callers get it."""
+    return row | {
+        name: date.fromisoformat(str(row[name])) for name in _DATE_COLUMNS if row.get(name)
     }
 
 

@@ -42,9 +42,12 @@ _INK_INDEX = (GREYS + np.arange(256) // 16).astype(np.uint8)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def overlay(scan: Scan, records: Sequence[Record]) -> Image.Image:
-    """At the scan's own size. Each record's panel carries its values, or why it has none."""
-    shown = blank_outside_field(scan)
+def overlay(scan: Scan, records: Sequence[Record], field: np.ndarray | None = None) -> Image.Image:
+    """At the scan's own size. Each record's panel carries its values, or why it has none.
+
+    `field` is from `blank_outside_field`, where the caller has that already. It is drawn on.
+    """
+    shown = blank_outside_field(scan) if field is None else field
     ink = np.zeros_like(shown)
     weight = _line_weight(shown)
     for record in records:

@@ -1,17 +1,21 @@
 """One self-contained HTML page for an exam."""
 
+import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.record import Record
-from fetometry.exams.exam import WEIGHT, Exam
+from fetometry.exams.exam import WEIGHT, Exam, Fetus
 from fetometry.exams.flags import differs_from
-from fetometry.export.charts import plot
+from fetometry.export.charts import Plot, plot
 from fetometry.export.pages import templates
+from fetometry.export.structure_picture import embedded
 from fetometry.formulas.citations import Formula
 from fetometry.formulas.weight import HADLOCK_SPREAD
 from fetometry.reasons import Reason
+from fetometry.scans.crops import Crop
 from fetometry.scans.scan import Patient
 
 TITLES = {name: measure.title for name, measure in MEASURES.items()} | {WEIGHT: "Estimated weight"}
@@ -24,15 +28,39 @@ SCALE_SOURCES = {
 }
 
 
-@dataclass(frozen=True)
-class Identity:
-    """Leave to say whose the exam is. Plain images have no `patient`, only their paths."""
-
-    patient: Patient | None
+_PICTURE = re.compile(r'<img src="(data:image/[a-z]+;base64,[\w+/=]+)"')
 
 
-def render_report(exam: Exam, pictures: dict[str | None, str], identity: Identity | None) -> str:
-    """`pictures` are data URLs by image code. Only `identity` lets a name, path or UID into the page."""
+class _FetusSection(NamedTuple):
+    fetus: Fetus
+    notes: list[str]
+    measures: list[str]
+    plots: dict[str, Plot]
+
+
+def render_report(
+    exam: Exam,
+    crops: Mapping[str | None, Crop],
+    *,
+    identify: bool,
+    patient: Patient | None,
+    earlier_page: str = "",
+) -> str:
+    """Return the page.
+
+    Parameters
+    ----------
+    exam : From `assess`.
+    crops : By image code.
+    identify : Only this lets a name, path or UID into the page.
+    patient : Her name and ID. Plain images have none.
+    earlier_page : A page whose pictures are shown too, as they are all that is left of its files.
+    """
+    pictures = {
+        record.image_code: embedded(crops[record.image_code], record)
+        for record in exam.visit.records
+        if record.measurements and record.image_code in crops
+    }
     declined: dict[str | None, list[Record]] = defaultdict(list)
     for record in exam.visit.records:
         if not record.measurements:
@@ -43,30 +71,41 @@ def render_report(exam: Exam, pictures: dict[str | None, str], identity: Identit
             )
     left_out = {
         record.image_code: why.sentence()
-        for size in exam.sizes.values()
+        for fetus in exam.fetuses
+        for size in fetus.sizes.values()
         for record, why in size.left_out
     }
-    flagged = {finding.sentence for finding in exam.findings}
-    ranked = sorted(exam.ranks, key=lambda name: name not in (WEIGHT, "AC"))
     return (
         templates()
         .get_template("report.html")
         .render(
             exam=exam,
             visit=exam.visit,
-            identity=identity,
+            identify=identify,
+            patient=patient,
+            pictures_before=[
+                each for each in _PICTURE.findall(earlier_page) if each not in pictures.values()
+            ],
             pictures=pictures,
             declined=declined,
             left_out=left_out,
-            notes=[note.sentence for note in exam.notes if note.sentence not in flagged],
-            measures=[
-                name for name in MEASURES if name in {*exam.sizes, *exam.visit.sonographer_mm}
-            ],
-            plots={name: plot(name, exam) for name in ranked},
+            fetuses=[_section(exam, fetus) for fetus in exam.fetuses],
             titles=TITLES,
             scale_sources=SCALE_SOURCES,
             weight_spread=HADLOCK_SPREAD,
             differs_from=differs_from,
             Formula=Formula,
         )
+    )
+
+
+def _section(exam: Exam, fetus: Fetus) -> _FetusSection:
+    flagged = {finding.sentence for finding in fetus.findings}
+    measured = {*fetus.sizes, *exam.visit.sonographer_mm}
+    ranked = sorted(fetus.ranks, key=lambda name: name not in (WEIGHT, "AC"))
+    return _FetusSection(
+        fetus,
+        notes=[note.sentence for note in fetus.notes if note.sentence not in flagged],
+        measures=[name for name in MEASURES if name in measured],
+        plots={name: plot(name, fetus) for name in ranked},
     )

@@ -1,124 +1,112 @@
-"""The tables of a results folder, and `index.html`: the store's contents, written out."""
+"""results.jsonl, with the automatic records, and results.csv, with those in force.
 
+They can be long, so only the blocks that changed are made again. The rest is copied from the last.
+"""
+
+import io
 import json
-import os
-from pathlib import Path
-from typing import TextIO
+import sqlite3
+import zlib
+from contextlib import ExitStack
+from typing import BinaryIO, NamedTuple
 
+from fetometry import __version__
 from fetometry.biometry.record import Record
-from fetometry.export.table import STRUCTURE_COLUMNS, CsvWriter, Row, flattened, record_row
-from fetometry.store.images import extended
-from fetometry.store.layout import EXAMS_CSV, INDEX, RESULTS_CSV, RESULTS_JSONL, STRUCTURES_CSV
-from fetometry.store.outputs import StagedFile, sha256_of
-from fetometry.store.schema import VERSION
+from fetometry.export.table import csv_bytes, flattened, record_row
+from fetometry.store.images import path_of_row, records_as_json
+from fetometry.store.layout import RESULTS_CSV, RESULTS_JSONL
+from fetometry.store.outputs import StagedFile
 from fetometry.store.store import Store
+
+FORMAT_VERSION = 2
+_NAMES = RESULTS_CSV, RESULTS_JSONL
+_COLUMNS = list(record_row(Record()))
+_CONTENTS = "results contents"
+
+
+class _Span(NamedTuple):
+    """Where a block stands in one of the files."""
+
+    start: int
+    length: int
+    crc: int
 
 
 def export_results(store: Store) -> None:
-    """Write the automatic records as JSON lines, and the reviewed ones as a table, if out of date."""
-    site = store.site.id if store.site.adjustments else None
-    if store.database.fact("exported site") != site:
-        with store.database.writing():
-            store.database.revise()
-            store.database.set_fact("exported site", site)
-    revision = store.database.revision
-    names = RESULTS_CSV, RESULTS_JSONL
-    are_there = all((store.folder / name).exists() for name in names)
-    if are_there and store.database.fact("exported " + RESULTS_CSV) == revision:
+    """Write both files, if they are out of date."""
+    edition = [__version__, store.site.id]
+    revisions = store.changes.block_revisions()
+    last = json.loads(store.database.fact(_CONTENTS) or "{}")
+    earlier = last["blocks"] if last.get("edition") == edition else {}
+    unchanged = {
+        block: [_Span(*span) for span in earlier[f"{block}.{revision}"]]
+        for block, revision in revisions.items()
+        if f"{block}.{revision}" in earlier
+    }
+    # Every change raises one block's revision, so their sum tells which of two exports is later.
+    revision = sum(revisions.values())
+    is_current = all(store.outputs.revision_of(name) == revision for name in _NAMES)
+    if is_current and len(unchanged) == len(revisions):
         return
-    with store.outputs.staging() as drafts:
-        files = {name: drafts.new_file() for name in names}
-        with _open(files[RESULTS_CSV]) as table, _open(files[RESULTS_JSONL]) as lines:
-            writer = CsvWriter(table, list(record_row(Record())))
-            for page in store.images.pages():
-                with store.database.reading():
-                    is_reviewed = store.decisions.are_any()
-                    rows = [_reviewed_row(store, line, is_reviewed) for _, line in page]
-                for (path, line), row in zip(page, rows, strict=True):
-                    writer.add(row)
-                    extras = f'"input": {{"path": {json.dumps(path)}}}, "format_version": {VERSION}'
-                    lines.write(extended(_adjusted(store, line) if site else line, extras) + "\n")
-        _publish(store, files, revision)
-
-
-def _adjusted(store: Store, line: str) -> str:
-    return json.dumps(store.site.apply(Record.from_json(json.loads(line))).to_json())
-
-
-def _reviewed_row(store: Store, line: str, is_reviewed: bool) -> Row:
-    stored = json.loads(line)
-    if not (store.site.adjustments or (is_reviewed and store.decisions.mention(stored["digest"]))):
-        return flattened(stored)
-    return record_row(store.in_force(Record.from_json(stored)))
-
-
-def save_exam_row(store: Store, exam: int, row: Row, fingerprint: str) -> None:
-    statement = "UPDATE exams SET summary = ?, fingerprint = ? WHERE id = ?"
+    with store.outputs.staging() as staging:
+        paths = [staging.new_file() for _ in _NAMES]
+        with ExitStack() as stack:
+            new = [stack.enter_context(path.open("wb")) for path in paths]
+            old = [stack.enter_context(_last_export(store, name)) for name in _NAMES]
+            new[0].write(csv_bytes(_COLUMNS, []))
+            blocks = {}
+            for block, own_revision in revisions.items():
+                contents = _copied(old, unchanged.get(block)) or _rendered(store, block)
+                blocks[f"{block}.{own_revision}"] = list(map(_appended, new, contents, strict=True))
+        store.outputs.write_latest(list(map(StagedFile.of, _NAMES, paths, strict=True)), revision)
     with store.database.writing():
-        store.database.rows(statement, json.dumps(row, default=str), fingerprint, exam)
+        store.database.set_fact(_CONTENTS, json.dumps({"edition": edition, "blocks": blocks}))
+        store.database.set_fact("results site", store.site.to_bytes())
 
 
-def saved_exam_row(store: Store, exam: int, fingerprint: str) -> Row | None:
-    """The row of its last report, if that was made from the same."""
-    statement = "SELECT summary FROM exams WHERE id = ? AND fingerprint = ?"
-    summary = store.database.value(statement, exam, fingerprint)
-    return None if summary is None else dict(json.loads(summary))
+def _last_export(store: Store, name: str) -> BinaryIO:
+    path = store.folder / name
+    return path.open("rb") if path.is_file() else io.BytesIO()
 
 
-def export_exams(store: Store) -> None:
-    """Write the latest row of every exam that has been reported, as a table and as a page."""
-    from fetometry.export.exam_index import render_index  # `measure` needs no templates.
-
-    statement = """SELECT summary FROM exams
-        WHERE summary IS NOT NULL AND id IN (SELECT exam FROM images) ORDER BY id"""
-    with store.database.writing():
-        revision = store.database.revise()
-        rows = [json.loads(row["summary"]) for row in store.database.rows(statement)]
-    # An earlier release's rows have fewer columns than this one's.
-    widest_first = sorted(rows, key=len, reverse=True)
-    columns = dict.fromkeys(column for row in widest_first for column in row)
-    with store.outputs.staging() as drafts:
-        file = drafts.new_file()
-        with _open(file) as table:
-            writer = CsvWriter(table, list(columns))
-            for row in rows:
-                writer.add(row)
-        page = drafts.new_file()
-        page.write_text(render_index(rows), encoding="utf-8")
-        _publish(store, {EXAMS_CSV: file, INDEX: page}, revision)
+def _copied(files: list[BinaryIO], spans: list[_Span] | None) -> list[bytes] | None:
+    """Return a block's bytes in each file, or None where they are not as they were written."""
+    if spans is None:
+        return None
+    contents = []
+    for file, span in zip(files, spans, strict=True):
+        file.seek(span.start)
+        contents.append(file.read(span.length))
+        if zlib.crc32(contents[-1]) != span.crc:
+            return None
+    return contents
 
 
-def save_structure_rows(store: Store, name: str, rows: list[Row]) -> None:
-    store.database.insert("structures", name=os.fsencode(name), rows=json.dumps(rows))
+def _appended(file: BinaryIO, content: bytes) -> _Span:
+    span = _Span(file.tell(), len(content), zlib.crc32(content))
+    file.write(content)
+    return span
 
 
-def export_structures(store: Store) -> None:
-    """Write the sizes of every mask that `segment` has made in this folder."""
-    revision = store.database.revise()
-    statement = "SELECT name, rows FROM structures WHERE name > ? ORDER BY name LIMIT 1000"
-    with store.outputs.staging() as drafts:
-        file = drafts.new_file()
-        with _open(file) as table:
-            writer = CsvWriter(table, STRUCTURE_COLUMNS)
-            last = b""
-            while page := store.database.rows(statement, last):
-                last = page[-1]["name"]
-                for stored in page:
-                    for row in json.loads(stored["rows"]):
-                        writer.add(row)
-        _publish(store, {STRUCTURES_CSV: file}, revision)
+def _rendered(store: Store, block: int) -> list[bytes]:
+    rows = []
+    lines = []
+    with store.database.reading():
+        are_any_decided = store.decisions.are_any()
+        for image in store.images.in_block(block):
+            for stored in records_as_json(image):
+                is_decided = are_any_decided and store.decisions.mention(stored["digest"])
+                # Building each record would double the time of a large export.
+                if is_decided or store.site.adjustments:
+                    automatic = Record.from_json(stored)
+                    rows.append(record_row(store.in_force(automatic)))
+                    lines.append(_line(store.site.apply(automatic).to_json(), image))
+                else:
+                    rows.append(flattened(stored))
+                    lines.append(_line(stored, image))
+    return [csv_bytes(_COLUMNS, rows, header=False), "".join(lines).encode()]
 
 
-def _open(file: Path) -> TextIO:
-    return file.open("w", encoding="utf-8", errors="backslashreplace", newline="")
-
-
-def _publish(store: Store, files: dict[str, Path], revision: int) -> None:
-    drafts = [StagedFile(name, os.fspath(file), sha256_of(file)) for name, file in files.items()]
-    allowed = store.outputs.allow(drafts)
-    with store.database.writing():
-        for draft in allowed:
-            # Another run may have exported a later state while this one was writing.
-            if (store.database.fact("exported " + draft.name) or 0) <= revision:
-                store.outputs.place(draft)
-                store.database.set_fact("exported " + draft.name, revision)
+def _line(record: dict[str, object], image: sqlite3.Row) -> str:
+    extras = {"input": {"path": path_of_row(image)}, "format_version": FORMAT_VERSION}
+    return json.dumps(record | extras) + "\n"

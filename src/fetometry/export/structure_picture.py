@@ -1,7 +1,6 @@
 """A measured structure with its calipers, as a report shows it."""
 
 import base64
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,40 +10,23 @@ from fetometry.biometry.record import Record
 from fetometry.export.overlay import INK
 from fetometry.geometry import resizing
 from fetometry.raster import draw_line
-from fetometry.scans.blanking import blank_outside_field, blank_outside_structures
-from fetometry.scans.scan import Scan
+from fetometry.scans.crops import HEIGHT, WIDTH, Crop, extent_of
 
-WIDTH = 600
-HEIGHT = 450
-# Room for the labels round a structure, in its diameters.
-CROP_MARGIN = 0.09
 LABEL_SIZE = 0.8
 JPEG_QUALITY = 85
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def structure_picture(scan: Scan, record: Record, *, whole_field: bool = False) -> np.ndarray:
-    """RGB, with square pixels: the record's structures alone, so that it can be passed round.
-
-    `whole_field` shows the rest of its panel's echoes too.
-    """
-    panel = scan.panels[record.panel]
-    calipers = list(record.calipers.values())
-    if whole_field:
-        shown = blank_outside_field(replace(scan, panels=(panel,)))
-        corners = np.reshape(panel.box, (2, 2)).astype(float)
-    else:
-        shown = blank_outside_structures(scan, panel, calipers)
-        outline = np.concatenate([each.outline() for each in calipers])
-        reach = CROP_MARGIN * max(each.diameter for each in calipers)
-        corners = np.array([outline.min(0) - reach, outline.max(0) + reach])
-    across, down = (corners[1] - corners[0]) * (1, record.aspect)
+def structure_picture(crop: Crop, record: Record) -> np.ndarray:
+    """Return the crop with the record's calipers: RGB, with square pixels, in a standard frame."""
+    shown = crop.pixels()
+    # Calipers may reach past the edge of their frame.
+    corners = np.vstack([np.reshape(crop.box, (2, 2)), *extent_of(list(record.calipers.values()))])
+    across, down = np.ptp(corners, axis=0) * (1, record.aspect)
     factors = min(WIDTH / across, HEIGHT / down) * np.array([1, record.aspect])
-    shift = np.array([WIDTH, HEIGHT]) / 2 - factors * corners.mean(0)
-    placement = resizing(*factors, *shift)
-    if factors.max() < 0.7:
-        shown = cv2.GaussianBlur(shown, (0, 0), 0.4 / factors.max())
-    grey = cv2.warpAffine(shown, placement[:2], (WIDTH, HEIGHT))
+    middle = (corners.min(0) + corners.max(0)) / 2
+    placement = resizing(*factors, *(np.array([WIDTH, HEIGHT]) / 2 - factors * middle))
+    grey = cv2.warpAffine(shown, (placement @ crop.to_frame(shown))[:2], (WIDTH, HEIGHT))
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     placed = {
         name: calipers_through(found.points).moved(placement)
@@ -78,8 +60,9 @@ def _label(picture: np.ndarray, name: str, calipers: Calipers) -> None:
     cv2.putText(picture, name, (x, y), _FONT, LABEL_SIZE, INK, 2, cv2.LINE_AA)
 
 
-def embedded(picture: np.ndarray) -> str:
-    """An RGB picture as a data URL."""
+def embedded(crop: Crop, record: Record) -> str:
+    """Return the same picture as a data URL."""
+    picture = structure_picture(crop, record)
     # Full colour resolution keeps thin lines sharp.
     sampling = cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
     settings = cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY, *sampling

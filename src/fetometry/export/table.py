@@ -1,6 +1,7 @@
 """Records as rows, for spreadsheets and for the terminal."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -82,7 +83,12 @@ class CsvWriter:
     """
 
     def __init__(
-        self, file: TextIO, columns: Iterable[str] = (), *, line_end: str = "\r\n"
+        self,
+        file: TextIO,
+        columns: Iterable[str] = (),
+        *,
+        line_end: str = "\r\n",
+        header: bool = True,
     ) -> None:
         """With no `columns`, they are the first row's."""
         self._file = file
@@ -90,7 +96,7 @@ class CsvWriter:
         self._columns = list(columns)
         # The writer quotes only the line breaks that its own line end holds, so it gets both.
         self._writer = csv.writer(self, lineterminator="\r\n")
-        if self._columns:
+        if self._columns and header:
             self._writer.writerow(self._columns)
 
     def add(self, row: Row) -> None:
@@ -102,6 +108,14 @@ class CsvWriter:
 
     def write(self, line: str) -> None:
         self._file.write(line.removesuffix("\r\n") + self._line_end)
+
+
+def csv_bytes(columns: Iterable[str], rows: Iterable[Row], *, header: bool = True) -> bytes:
+    text = io.StringIO(newline="")
+    writer = CsvWriter(text, columns, header=header)
+    for row in rows:
+        writer.add(row)
+    return text.getvalue().encode(errors="backslashreplace")
 
 
 @lru_cache(maxsize=256)

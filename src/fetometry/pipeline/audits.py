@@ -1,8 +1,7 @@
 """Auditing a run's exams, and writing what came of it into the results folder."""
 
-import io
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
@@ -10,18 +9,25 @@ from fetometry.auditing.audit import Audit, Grouping
 from fetometry.auditing.readings import Source, readings_of, setting_of
 from fetometry.auditing.reference_table import ReferenceRow, ReferenceTable
 from fetometry.auditing.technique import technique_of
+from fetometry.biometry.record import Record
 from fetometry.errors import UsageError
+from fetometry.exams.assessment import assessed_exams
+from fetometry.exams.exam import Exam
 from fetometry.export import audit_tables
 from fetometry.export.audit_page import render_audit
-from fetometry.export.table import CsvWriter, Row
+from fetometry.export.structure_picture import embedded
+from fetometry.export.table import Row, csv_bytes
 from fetometry.formulas.charts import ChartSet
 from fetometry.networks.network import bundled_network
-from fetometry.pipeline.exam_reports import pictures_of
-from fetometry.pipeline.patients import ExamFiles, Patients
+from fetometry.pipeline.attaching import Wanted
+from fetometry.pipeline.completing import Need, complete_images
 from fetometry.store import layout
+from fetometry.store.attachments import CropKey
 from fetometry.store.images import image_id
+from fetometry.store.operators import operator_codes
+from fetometry.store.patients import StoredExam
 from fetometry.store.store import Store
-from fetometry.store.visits import Selection
+from fetometry.workers.pool import Workers
 
 # No convention of measuring makes a measure differ this much, in percent, but a unit or scale does.
 MAX_MEDIAN_DIFFERENCE = 50
@@ -31,52 +37,72 @@ logger = logging.getLogger(__name__)
 
 def audit_exams(
     store: Store,
-    exams: dict[int, ExamFiles],
-    selections: dict[int, Selection],
+    exams: list[int],
+    images: Sequence[int],
     table: ReferenceTable | None,
     *,
     by: Grouping,
     chart_set: ChartSet,
     identify: bool,
 ) -> Audit:
-    of_exam, of_image = _table_rows(store, exams, table) if table else ({}, {})
+    """Return the audit of these exams. The table's rows are matched to them, and to `images`."""
+    of_exam, of_image = _table_rows(store, exams, images, table) if table else ({}, {})
     seen = {}
-    readings = []
-    for stored in Patients(store, selections).exams(chart_set):
-        exam = stored.exam
+    readings = {}
+    for stored, exam in _assessed(store, exams, chart_set):
         number = exam.visit.number
-        if number not in exams or not exam.visit.is_obstetric:
-            continue
         rows = of_exam.get(number, [])
-        codes = [
-            str(each.image_code)
-            for each in exam.visit.records
-            if each.measurements or not each.panel
-        ]
-        image_rows = {
-            code: of_image[image_id(code)] for code in codes if image_id(code) in of_image
-        }
-        readings += readings_of(exam, rows, image_rows)
+        image_rows = _rows_by_image_code(stored, of_image)
+        readings[number] = readings_of(exam, rows, image_rows)
         all_rows = [row for own in (*image_rows.values(), rows) for row in own]
         operators = {row.operator for row in all_rows}
-        seen[number] = (
-            setting_of(exam, all_rows if len(operators) == 1 else rows),
-            technique_of(exam),
-        )
-    audit = Audit([seen[number] for number in sorted(seen)], readings, by, chart_set, identify)
+        setting = setting_of(exam, all_rows if len(operators) == 1 else rows)
+        seen[number] = setting, technique_of(exam)
+    in_order = [seen[number] for number in sorted(seen)]
+    all_readings = [reading for number in sorted(seen) for reading in readings[number]]
+    settings = [setting for setting, _ in in_order] + [each.setting for each in all_readings]
+    names = filter(None, (setting.operator for setting in settings))
+    codes = operator_codes(store.database, store.pseudonyms, names)
+    audit = Audit(in_order, all_readings, by, chart_set, identify, codes)
     if table:
         _refuse_other_units(audit, table)
     return audit
 
 
-def _table_rows(
-    store: Store, exams: dict[int, ExamFiles], table: ReferenceTable
-) -> tuple[dict[int, list[ReferenceRow]], dict[int, list[ReferenceRow]]]:
-    """By exam id, and by image id."""
-    images = [image for files in exams.values() for image in files.images]
+def _assessed(
+    store: Store, exams: list[int], chart_set: ChartSet
+) -> Iterator[tuple[StoredExam, Exam]]:
+    """Yield the obstetric ones, a patient at a time, so that only her records are in memory."""
     with store.database.reading():
+        links = dict.fromkeys(filter(None, map(store.exams.link, exams)))
+    audited = set(exams)
+    for link in links:
+        patient = store.patients.load(link)
+        for number, exam in assessed_exams(patient.facts, chart_set).items():
+            if number in audited and exam.visit.is_obstetric:
+                yield patient.exams[number], exam
+
+
+def _rows_by_image_code(
+    exam: StoredExam, of_image: dict[int, list[ReferenceRow]]
+) -> dict[str, list[ReferenceRow]]:
+    return {
+        str(record.image_code): rows
+        for image in exam.images
+        if (rows := [row for copy in image.copies for row in of_image.get(copy, ())])
+        for record in image.records
+        if record.measurements or not record.panel
+    }
+
+
+def _table_rows(
+    store: Store, exams: list[int], images: Sequence[int], table: ReferenceTable
+) -> tuple[dict[int, list[ReferenceRow]], dict[int, list[ReferenceRow]]]:
+    """Return them by exam id, and by image id."""
+    with store.database.reading():
+        keys = list(map(store.exams.key, exams))
         paths = [Path(store.images.path(image) or "gone") for image in images]
-    of_exams, of_images = table.match([each.key for each in exams.values() if each.key], paths)
+    of_exams, of_images = table.match(keys, paths)
     named = {image: rows for image, rows in zip(images, of_images, strict=True) if rows}
     return dict(zip(exams, of_exams, strict=True)), named
 
@@ -102,28 +128,37 @@ def write_audit(store: Store, audit: Audit) -> list[Row]:
     codes = [record.image_code for record in records]
     paths = {code: Path(store.images.path(image_id(str(code))) or "gone") for code in codes}
     site = audit.site(bundled_network().id)
-    page = render_audit(audit, site, pictures_of(records, paths, whole_field=False))
+    page = render_audit(audit, site, _pictures(store, records))
     rows = audit_tables.audit_rows(audit)
     files = {
         layout.AUDIT_PAGE: page.encode(errors="replace"),
-        layout.AUDIT_CSV: _csv(audit_tables.AUDIT_COLUMNS, rows),
-        layout.OPERATORS_CSV: _csv(
+        layout.AUDIT_CSV: csv_bytes(audit_tables.AUDIT_COLUMNS, rows),
+        layout.OPERATORS_CSV: csv_bytes(
             audit_tables.OPERATOR_COLUMNS, audit_tables.operator_rows(audit)
         ),
-        layout.DISAGREEMENTS_CSV: _csv(
+        layout.DISAGREEMENTS_CSV: csv_bytes(
             audit_tables.DISAGREEMENT_COLUMNS, audit_tables.disagreement_rows(audit, paths)
         ),
     }
     if site:
         files[layout.SITE_FILE] = site.to_bytes()
-    with store.outputs.staging() as drafts:
-        store.outputs.publish([drafts.write(name, content) for name, content in files.items()])
+    with store.outputs.staging() as staging:
+        store.outputs.write([staging.write(name, content) for name, content in files.items()])
     return rows
 
 
-def _csv(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
-    text = io.StringIO(newline="")
-    writer = CsvWriter(text, columns)
-    for row in rows:
-        writer.add(row)
-    return text.getvalue().encode(errors="backslashreplace")
+def _pictures(store: Store, records: list[Record]) -> dict[str | None, str]:
+    """Return data URLs, by image code."""
+    keys = [CropKey.of(record, whole_field=False) for record in records]
+    needs = [
+        Need(image, [record], Wanted())
+        for record, key in zip(records, keys, strict=True)
+        if not store.attachments.has_crop(key)
+        and (image := store.images.get(image_id(str(record.image_code))))
+    ]
+    complete_images(store, needs, Workers(in_process=True))
+    return {
+        record.image_code: embedded(crop, record)
+        for record, key in zip(records, keys, strict=True)
+        if (crop := store.attachments.crop(key))
+    }

@@ -3,16 +3,16 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from datetime import date
+from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fetometry.errors import UsageError
+from fetometry.exams.pregnancy import MAX_LAG_DAYS
 from fetometry.exams.supplied import Supplied
-from fetometry.formulas.age import MAX_PREGNANCY_DAYS
-from fetometry.tables.matching import KEY_COLUMNS, ExamKey, RowIndex
-from fetometry.tables.reading import TableRow, comparable, millimetres, name_unused_rows, read_table
+from fetometry.tables.matching import KEY_COLUMNS, ExamKey, RowIndex, RowKey, key_of
+from fetometry.tables.reading import TableRow, comparable, millimetres, read_table
 
 _VALUE_COLUMNS = {
     "lmp": r"(lmp|lastmenstrual(period)?|lastperiod)(date)?",
@@ -29,83 +29,112 @@ class DatedExam(NamedTuple):
 
     key: ExamKey
     patient: str | None = None
-    scan_date: date | None = None
+
+
+@dataclass(frozen=True)
+class DatesRow:
+    """`key` is None for a row that names only a patient."""
+
+    number: int
+    key: RowKey | None
+    supplied: Supplied
+
+
+@dataclass(frozen=True)
+class MatchedRows:
+    """Each exam's rows; those that name only a patient, by her hashed ID; and all others."""
+
+    of_exams: list[list[DatesRow]]
+    of_patients: dict[str, list[DatesRow]]
+    others: list[DatesRow]
 
 
 class DatesTable:
     """A row names an exam, or else a patient and so her visits in the pregnancy that it dates."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._rows: dict[int, Supplied] = {}
-        self._by_exam = RowIndex()
-        self._by_patient: list[int] = []
+        self.path = path
+        self._rows: list[DatesRow] = []
+        self._index = RowIndex()
         columns = KEY_COLUMNS | _VALUE_COLUMNS
         for row in read_table(path, columns, enough=_is_enough, example="accession,lmp"):
-            self._rows[row.number] = _supplied(row)
-            if self._by_exam.add(row):
-                continue
-            if not row.cells.get("patient"):
+            self._rows.append(DatesRow(row.number, key_of(row), _supplied(row)))
+            if not (self._index.add(row) or row.cells.get("patient")):
                 raise row.refusal(
                     "no exam is named; give its study UID, accession number, folder or patient ID."
                 )
-            self._by_patient.append(row.number)
         if not self._rows:
             raise UsageError(f"{path} has no rows; add one for each exam.")
 
-    def for_exams(self, exams: Sequence[DatedExam], hashed: Callable[[str], str]) -> list[Supplied]:
-        """What the rows give each exam. `hashed` is the store's keyed hash of a patient's ID."""
-        rows = {number: self._hashed(supplied, hashed) for number, supplied in self._rows.items()}
-        of_patient = defaultdict(list)
-        for number in self._by_patient:
-            of_patient[rows[number].patient].append(number)
-        found = []
-        used: set[int] = set()
-        for exam, numbers in zip(exams, self._by_exam.rows_of([e.key for e in exams]), strict=True):
-            own = self._merged(rows, numbers, exam)
-            scan_date = own.scan_date or exam.scan_date
-            hers = of_patient[exam.patient or own.patient]
-            dating = [number for number in hers if _covers(rows[number], scan_date)]
-            # A crown-rump length is one visit's, where a due date is every visit's.
-            for number in numbers + [number for number in dating if rows[number].crl_mm]:
-                if number in used:
-                    raise UsageError(
-                        f"{self._path}, row {number}: this fits several exams; "
-                        "give a longer path, the study UID or the scan date."
-                    )
-            used.update(numbers, dating)
-            found.append(self._merged(rows, numbers + dating, exam))
-        name_unused_rows(self._path, rows.keys() - used)
-        return found
+    def match(self, exams: Sequence[DatedExam], hashed: Callable[[str], str]) -> MatchedRows:
+        """Return the rows by what they name, or refuse those that cannot all be right.
 
-    def _hashed(self, supplied: Supplied, hashed: Callable[[str], str]) -> Supplied:
-        # Another table's pregnancy "1" is another woman's.
-        label = (
-            supplied.pregnancy and f"{os.path.abspath(self._path)} {comparable(supplied.pregnancy)}"
-        )
-        patient = supplied.patient and hashed(supplied.patient)
-        return replace(supplied, patient=patient, pregnancy=label and hashed(label))
+        `hashed` is the store's keyed hash of a patient's ID.
+        """
+        unused = {row.number: self._hashed(row, hashed) for row in self._rows}
+        of_exams = []
+        for exam, numbers in zip(exams, self._index.rows_of([e.key for e in exams]), strict=True):
+            if again := [number for number in numbers if number not in unused]:
+                raise self.fits_several(again[0])
+            of_exams.append([unused.pop(number) for number in numbers])
+            self.check_agreement(of_exams[-1], exam)
+        of_patients = defaultdict(list)
+        for row in unused.values():
+            if row.key is None:
+                of_patients[str(row.supplied.patient)].append(row)
+        for rows in of_patients.values():
+            self._check_one_patients_rows(rows)
+        return MatchedRows(of_exams, dict(of_patients), [row for row in unused.values() if row.key])
 
-    def _merged(self, rows: dict[int, Supplied], numbers: list[int], exam: DatedExam) -> Supplied:
-        merged: dict[str, Any] = {}
-        sources: dict[str, int] = {}
-        for number in numbers:
-            row = rows[number]
-            if row.patient and exam.patient and row.patient != exam.patient:
+    def refusal(self, number: int, problem: str) -> UsageError:
+        return UsageError(f"{self.path}, row {number}: {problem}")
+
+    def fits_several(self, number: int) -> UsageError:
+        remedy = "give a longer path, the study UID or the scan date."
+        return self.refusal(number, f"this fits several exams; {remedy}")
+
+    def check_agreement(self, rows: list[DatesRow], exam: DatedExam) -> None:
+        """Refuse rows that fit one exam and differ, or that name another patient than its files."""
+        folder = min(exam.key.folders)
+        for row in rows:
+            if exam.patient and row.supplied.patient not in (None, exam.patient):
+                problem = f"the files in {folder} have another patient ID; check the row."
+                raise self.refusal(row.number, problem)
+        for one, other in combinations(rows, 2):
+            if contradict(one.supplied, other.supplied):
                 raise UsageError(
-                    f"{self._path}, row {number}: the files in {exam.key.folder} have another "
-                    "patient ID; check the row."
+                    f"{self.path}, rows {one.number} and {other.number}: both fit the exam in "
+                    f"{folder}, and they differ; keep one, or give longer paths."
                 )
-            for name, value in (vars(row) | {"start": row.start}).items():
-                if value is not None and merged.setdefault(name, value) != value:
-                    raise UsageError(
-                        f"{self._path}, rows {sources[name]} and {number}: both fit the exam in "
-                        f"{exam.key.folder}, and they differ; keep one, or give longer paths."
-                    )
-                if value is not None:
-                    sources.setdefault(name, number)
-        merged.pop("start", None)
-        return Supplied(**merged)
+
+    def _check_one_patients_rows(self, rows: list[DatesRow]) -> None:
+        # Repeats say nothing new, and there may be one for each of her images.
+        distinct = {row.supplied: row for row in rows}.values()
+        for one, other in combinations(distinct, 2):
+            first, second = one.supplied, other.supplied
+            is_one_visit = first.scan_date and first.scan_date == second.scan_date
+            gap = abs((first.start - second.start).days) if first.start and second.start else 0
+            are_for_all_visits = not (first.scan_date and second.scan_date)
+            if (is_one_visit and contradict(first, second)) or (
+                are_for_all_visits and 0 < gap <= MAX_LAG_DAYS
+            ):
+                raise UsageError(
+                    f"{self.path}, rows {one.number} and {other.number}: both fit one pregnancy, "
+                    "and they differ; keep one."
+                )
+
+    def _hashed(self, row: DatesRow, hashed: Callable[[str], str]) -> DatesRow:
+        patient, label = row.supplied.patient, row.supplied.pregnancy
+        # Another table's pregnancy "1" is another woman's.
+        pregnancy = label and hashed(f"{os.path.abspath(self.path)} {comparable(label)}")
+        supplied = replace(row.supplied, patient=patient and hashed(patient), pregnancy=pregnancy)
+        return replace(row, supplied=supplied)
+
+
+def contradict(one: Supplied, other: Supplied) -> bool:
+    """Return whether they give different values for anything."""
+    first, second = (each.given | {"start": each.start} for each in (one, other))
+    return any(first[name] and second.get(name) not in (None, first[name]) for name in first)
 
 
 def _is_enough(columns: set[str]) -> bool:
@@ -126,12 +155,3 @@ def _supplied(row: TableRow) -> Supplied:
         raise row.refusal(f"'{typed['crl_mm']}' is not a number; give millimetres.") from None
     except UsageError as error:
         raise row.refusal(str(error)) from None
-
-
-def _covers(row: Supplied, scan_date: date | None) -> bool:
-    """Whether a patient's row is about her visit on this day."""
-    if scan_date is None:
-        return True
-    if row.scan_date:
-        return row.scan_date == scan_date
-    return row.start is None or 0 < (scan_date - row.start).days <= MAX_PREGNANCY_DAYS

@@ -1,4 +1,4 @@
-"""What a worker does with one file: read it, measure it, and draft its overlay."""
+"""What a worker does with one file: read it, measure it, crop it, and stage its overlay."""
 
 import traceback
 from collections.abc import Iterator
@@ -8,14 +8,18 @@ from typing import TYPE_CHECKING
 from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record
 from fetometry.errors import UnreadableError
+from fetometry.exams.identity import Identity, Pseudonyms
 from fetometry.export.overlay import as_png, overlay
 from fetometry.files import file_state
+from fetometry.pipeline.attaching import NOTHING, Wanted
 from fetometry.pipeline.inputs import Input
 from fetometry.reasons import Reason
+from fetometry.scans.blanking import blank_outside_field
+from fetometry.scans.crops import Crop
 from fetometry.scans.reader import read, read_frames, read_patient, read_scanner_report
-from fetometry.scans.scan import Header, Patient, Scale, Scan
+from fetometry.scans.scan import Patient, Scale, Scan
 from fetometry.scans.scanner_report import ScannerReport
-from fetometry.store.identity import Owner, Pseudonyms
+from fetometry.store.attachments import Attached, CropKey
 from fetometry.store.layout import OVERLAYS
 
 if TYPE_CHECKING:
@@ -35,30 +39,32 @@ class FileTask:
 class FileResult:
     """`trace` is what a decoder raised, if one did.
 
-    DICOM without an image has no records. If it is a scanner's report, it has a `worksheet`, or
+    DICOM without an image has no records. If it is a scanner's report, it has a `scanner_report`, or
     the `problem` that leaves it none.
     """
 
     records: list[Record]
     state: str = ""
-    owner: Owner = field(default_factory=Owner)
+    identity: Identity = field(default_factory=Identity)
+    attached: Attached = field(default_factory=Attached)
     overlays: list[StagedFile] = field(default_factory=list)
     trace: str | None = None
-    worksheet: ScannerReport | None = None
+    scanner_report: ScannerReport | None = None
     problem: str | None = None
 
     @property
     def is_kept(self) -> bool:
-        return bool(self.records or self.worksheet)
+        return bool(self.records or self.scanner_report)
 
 
 @dataclass(frozen=True)
 class FileJob:
-    """The patient is hashed here, so that her name never leaves the worker."""
+    """The patient is hashed here, so that her name leaves the worker only where it is `wanted`."""
 
     measurer: Measurer
     pseudonyms: Pseudonyms | None = None
-    drafts: Staging | None = None
+    staging: Staging | None = None
+    wanted: Wanted = NOTHING
 
     def __call__(self, task: FileTask) -> FileResult:
         item = task.input
@@ -74,26 +80,32 @@ class FileJob:
         try:
             records = [replace(each, file=item.file) for each in self.measurer.measure(frames())]
             (scan,) = latest
-            overlays = list(self._overlays(task, records, scan))
+            overlays, crops = self._pictures(task, records, scan)
         except UnreadableError as error:
             if error.reason == Reason.NO_IMAGE:
                 return self._report(item, state)
             trace = "".join(traceback.format_exception(error))
             return replace(self.failure(item, error.reason, error.problem), trace=trace)
-        return FileResult(records, state, self._owner(scan.patient, scan.header), overlays)
+        attached = self.wanted.attached(item.path, scan.patient, scan.header, crops)
+        return FileResult(records, state, self._identity(scan.patient), attached, overlays)
 
     def _report(self, item: Input, state: str) -> FileResult:
         try:
-            worksheet = read_scanner_report(item.path)
+            scanner_report = read_scanner_report(item.path)
         except UnreadableError:
             return FileResult([], problem="it is damaged")
-        if worksheet is None:
+        if scanner_report is None:
             return FileResult([])
-        owner = self._owner(read_patient(item.path) or Patient(), worksheet.header)
-        return FileResult([], state, owner, worksheet=worksheet)
+        patient = read_patient(item.path) or Patient()
+        attached = replace(self.wanted, dicom=False).attached(
+            item.path, patient, scanner_report.header, {}
+        )
+        return FileResult(
+            [], state, self._identity(patient), attached, scanner_report=scanner_report
+        )
 
-    def _owner(self, patient: Patient, header: Header) -> Owner:
-        return self.pseudonyms.owner(patient, header) if self.pseudonyms else Owner()
+    def _identity(self, patient: Patient) -> Identity:
+        return self.pseudonyms.identity(patient) if self.pseudonyms else Identity()
 
     def failure(self, item: Input, reason: Reason, sentence: str) -> FileResult:
         record = Record(
@@ -106,14 +118,21 @@ class FileJob:
         )
         return FileResult([record], file_state(item.absolute))
 
-    def _overlays(
+    def _pictures(
         self, task: FileTask, records: list[Record], at_hand: Scan
-    ) -> Iterator[StagedFile]:
-        """One picture, and another for each panel of a cine whose best frame is a different one."""
-        if self.drafts is None or task.overlay_name is None:
-            return
+    ) -> tuple[list[StagedFile], dict[CropKey, Crop]]:
+        """Return an overlay for each frame that has a record, and the crops of the measured ones."""
+        overlays = []
+        crops = {}
         for order, frame in enumerate(dict.fromkeys(record.frame for record in records)):
+            own = [record for record in records if record.frame == frame]
+            is_cropped = self.wanted.crops and any(record.measurements for record in own)
+            if not (is_cropped or task.overlay_name):
+                continue
             scan = at_hand if at_hand.frame == frame else read(task.input.path, frame=frame)
-            picture = overlay(scan, records=[each for each in records if each.frame == frame])
-            name = task.overlay_name.picture(OVERLAYS, frame if order else None)
-            yield self.drafts.write(name, as_png(picture))
+            echoes = blank_outside_field(scan)
+            crops |= self.wanted.crops_of(scan, echoes, own)
+            if self.staging and task.overlay_name:
+                name = task.overlay_name.picture(OVERLAYS, frame if order else None)
+                overlays.append(self.staging.write(name, as_png(overlay(scan, own, echoes))))
+        return overlays, crops

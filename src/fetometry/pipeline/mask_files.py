@@ -12,7 +12,7 @@ from fetometry.biometry.outliner import Outliner
 from fetometry.errors import FetometryError, UnreadableError
 from fetometry.export.overlay import as_png, outlined
 from fetometry.export.pictures import mask_png, png_bytes
-from fetometry.export.results import export_structures, save_structure_rows
+from fetometry.export.structures import export_structures, save_structure_rows
 from fetometry.export.table import Row, structure_row
 from fetometry.labels.legend import read_mask_png
 from fetometry.pipeline.inputs import Input, Inputs
@@ -74,7 +74,7 @@ class _Frame:
 
 
 @dataclass(frozen=True)
-class _Drafted:
+class _Staged:
     status: MaskStatus
     frames: list[_Frame] = field(default_factory=list)
     reason: str | None = None
@@ -82,21 +82,21 @@ class _Drafted:
 
 @dataclass(frozen=True)
 class _MaskJob:
-    drafts: Staging
+    staging: Staging
     segmenter: Model | Outliner
     crf: bool
     marginals: bool
 
-    def __call__(self, task: tuple[Input, OutputName]) -> _Drafted:
+    def __call__(self, task: tuple[Input, OutputName]) -> _Staged:
         item, name = task
         try:
             frames = [self._frame(scan.given(item.scale), name) for scan in read_frames(item.path)]
         except UnreadableError as error:
             if error.reason == Reason.NO_IMAGE:
-                return _Drafted(MaskStatus.PASSED_OVER)
-            return _Drafted(MaskStatus.FAILED, reason=error.problem)
+                return _Staged(MaskStatus.PASSED_OVER)
+            return _Staged(MaskStatus.FAILED, reason=error.problem)
         has_any = any(size.pieces for frame in frames for size in frame.sizes)
-        return _Drafted(MaskStatus.OUTLINED if has_any else MaskStatus.EMPTY, frames)
+        return _Staged(MaskStatus.OUTLINED if has_any else MaskStatus.EMPTY, frames)
 
     def _frame(self, scan: Scan, name: OutputName) -> _Frame:
         result = self.segmenter.segment(scan, crf=self.crf)
@@ -107,10 +107,10 @@ class _MaskJob:
         if self.marginals:
             pictures[MARGINALS] = png_bytes(result.marginals)
         frame = scan.frame if scan.frame_count > 1 else None
-        drafts = [
-            self.drafts.write(name.picture(kind, frame), png) for kind, png in pictures.items()
+        files = [
+            self.staging.write(name.picture(kind, frame), png) for kind, png in pictures.items()
         ]
-        return _Frame(scan.frame, result.shape, drafts, result.names, scan.panels, result.sizes)
+        return _Frame(scan.frame, result.shape, files, result.names, scan.panels, result.sizes)
 
 
 def segment_into(
@@ -135,23 +135,23 @@ def segment_into(
         job = _MaskJob(
             stack.enter_context(store.outputs.staging()), model or Outliner(), crf, marginals
         )
-        for task, drafted in stack.enter_context(closing(run(job, tasks, len(inputs), workers))):
+        for task, staged in stack.enter_context(closing(run(job, tasks, len(inputs), workers))):
             item, name = task
-            if isinstance(drafted, Fault):
-                drafted = _Drafted(MaskStatus.FAILED, reason=drafted.sentence)
-            if drafted.reason:
-                logger.warning("%s: %s", item.file, drafted.reason)
-            done = _published(store, item, name, drafted)
+            if isinstance(staged, Fault):
+                staged = _Staged(MaskStatus.FAILED, reason=staged.sentence)
+            if staged.reason:
+                logger.warning("%s: %s", item.file, staged.reason)
+            done = _published(store, item, name, staged)
             observer.advance([done.status])
             yield done
 
 
-def _published(store: Store, item: Input, name: OutputName, drafted: _Drafted) -> Segmented:
-    frames = drafted.frames
+def _published(store: Store, item: Input, name: OutputName, staged: _Staged) -> Segmented:
+    frames = staged.frames
     if not frames:
-        return Segmented(item.file, drafted.status, reason=drafted.reason)
+        return Segmented(item.file, staged.status, reason=staged.reason)
     with store.database.writing():
-        allowed = set(store.outputs.allow(draft for frame in frames for draft in frame.pictures))
+        allowed = set(store.outputs.allow(file for frame in frames for file in frame.pictures))
         # Where a mask stays as the user left it, a new overlay or size would be of another.
         published = [frame for frame in frames if frame.pictures[0] in allowed]
         rows = [
@@ -161,9 +161,9 @@ def _published(store: Store, item: Input, name: OutputName, drafted: _Drafted) -
         ]
         save_structure_rows(store, name.stem, rows)
     for frame in published:
-        for draft in filter(allowed.__contains__, frame.pictures):
-            store.outputs.place(draft)
-    status = drafted.status if len(published) == len(frames) else MaskStatus.KEPT
+        for file in filter(allowed.__contains__, frame.pictures):
+            store.outputs.place(file)
+    status = staged.status if len(published) == len(frames) else MaskStatus.KEPT
     mask = frames[0].pictures[0].name
     place = mask if len(frames) == 1 else posixpath.dirname(mask)
     return Segmented(item.file, status, store.folder / place, structures=rows)

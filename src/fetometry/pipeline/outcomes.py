@@ -24,14 +24,14 @@ logger = logging.getLogger(__name__)
 class Outcome:
     """A file's `automatic` records, and those in force. DICOM without an image has none.
 
-    A scanner's report has a `worksheet`. `image` and `exam` are its ids in the store, and `reused`
+    A scanner's report has a `scanner_report`. `image` and `exam` are its ids in the store, and `reused`
     says that it was there already.
     """
 
     input: Input
     automatic: list[Record]
     records: list[Record]
-    worksheet: ScannerReport | None = None
+    scanner_report: ScannerReport | None = None
     image: int | None = None
     exam: int | None = None
     reused: bool = False
@@ -48,10 +48,12 @@ def observed(
                 if record.status == Status.FAILED:
                     logger.warning("%s: %s", record.file, record.reason)
             statuses: list[str] = [record.status for record in outcome.records]
-            if outcome.worksheet:
+            if outcome.scanner_report:
                 statuses.append("scanner reports")
-                if outcome.worksheet.problem:
-                    logger.warning(_NOT_UNDERSTOOD, outcome.input.file, outcome.worksheet.problem)
+                if outcome.scanner_report.problem:
+                    logger.warning(
+                        _NOT_UNDERSTOOD, outcome.input.file, outcome.scanner_report.problem
+                    )
             observer.advance(statuses or ["passed over"], reused=outcome.reused)
             yield outcome
 
@@ -64,7 +66,7 @@ def measure_inputs(
     with closing(results):
         for item, result in zip(inputs, results, strict=True):
             yield Outcome(
-                item, result.records, list(map(site.apply, result.records)), result.worksheet
+                item, result.records, list(map(site.apply, result.records)), result.scanner_report
             )
 
 

@@ -1,45 +1,51 @@
-"""Measuring into a results folder, and carrying on where it left off."""
+"""Taking files into a results folder, and carrying on where the last run left off."""
 
 import hashlib
+import json
 import os
 import time
 from array import array
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import closing
-from dataclasses import replace
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, replace
 from functools import lru_cache, partial
 from itertools import islice
 
 from fetometry import __version__
 from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record, Status
+from fetometry.errors import FetometryError
 from fetometry.export.results import export_results
 from fetometry.files import file_state
+from fetometry.pipeline.attaching import Wanted
 from fetometry.pipeline.file_job import FileJob, FileResult, FileTask
 from fetometry.pipeline.inputs import Input, Inputs
-from fetometry.pipeline.outcomes import Outcome, file_results
+from fetometry.pipeline.outcomes import Outcome, file_results, observed
 from fetometry.pipeline.output_names import OutputNames
 from fetometry.scans.scan import Scale
 from fetometry.store import layout
 from fetometry.store.filing import Filing
-from fetometry.store.images import PAGE_ROWS, Sighting, records_in, scanner_report_in
+from fetometry.store.images import MeasuredFile
+from fetometry.store.outputs import StagedFile
 from fetometry.store.store import Store
+from fetometry.workers.observer import Observer
 from fetometry.workers.pool import Workers
+from fetometry.workers.runner import COMMIT_EVERY_S
 
-# Results are committed this often, which is also the most work that a kill can lose.
-COMMIT_EVERY_S = 0.3
+FILES_PER_TRANSACTION = 500
 # A folder is told from another patient's by this many of its first files, so they are filed together.
 FOLDER_EVIDENCE_FILES = 100
 _TO_DO = 0
 
 
-def measure_into(
+def take_in(
     store: Store,
     inputs: Inputs,
     measurer: Measurer,
     workers: Workers,
     *,
     overlays: bool,
+    wanted: Wanted,
     options: Mapping[str, object],
 ) -> Generator[Outcome]:
     """Measure what the store lacks. Outcomes come in order, each after it is on the disk.
@@ -47,25 +53,58 @@ def measure_into(
     The tables are exported as the run ends, or is interrupted.
     """
     store.outputs.refuse_to_lose(layout.RESULTS_CSV, layout.RESULTS_JSONL)
-    archive = _Archive(store, inputs, measurer, overlays=overlays)
-    store.note_run({**options, **archive.settings})
+    run = _Run(store, inputs, measurer, wanted, overlays=overlays)
+    store.note_run({**options, **run.settings})
+    with exporting(store, export_results):
+        yield from run.measure(workers)
+
+
+def take_in_all(
+    store: Store,
+    inputs: Inputs,
+    workers: Workers,
+    observer: Observer,
+    *,
+    wanted: Wanted,
+    options: Mapping[str, object],
+) -> list[int]:
+    """Take in every input with the bundled network, and return the ids of their images."""
+    outcomes = take_in(
+        store, inputs, Measurer(), workers, overlays=False, wanted=wanted, options=options
+    )
+    return [each.image for each in observed(outcomes, inputs, observer) if each.image]
+
+
+@contextmanager
+def exporting(store: Store, export: Callable[[Store], None]) -> Iterator[None]:
+    """Export as the block ends. After Ctrl-C, that does not wait for another program's lock."""
     try:
-        yield from archive.measure(workers)
-    finally:
-        export_results(store)
+        yield
+    except KeyboardInterrupt:
+        store.database.stop_waiting()
+        with suppress(FetometryError):
+            export(store)
+        raise
+    except BaseException:
+        export(store)
+        raise
+    export(store)
 
 
 # A file that was just measured, or the id of the stored image that it still is.
 type _Step = tuple[Input, FileResult | int]
 
 
-class _Archive:
+class _Run:
     """One run's inputs, against what the store holds."""
 
-    def __init__(self, store: Store, inputs: Inputs, measurer: Measurer, *, overlays: bool) -> None:
+    def __init__(
+        self, store: Store, inputs: Inputs, measurer: Measurer, wanted: Wanted, *, overlays: bool
+    ) -> None:
         self._store = store
         self._inputs = inputs
         self._measurer = measurer
+        self._wanted = wanted
         self._names = OutputNames(inputs, store, [layout.OVERLAYS]) if overlays else None
         self._filing = Filing(store.database, inputs.includes)
         self._stamp = lru_cache(self._stamp_of)
@@ -83,8 +122,8 @@ class _Archive:
             for item, image in zip(self._inputs, images, strict=True)
             if image == _TO_DO
         )
-        with self._store.outputs.staging() as drafts:
-            job = FileJob(self._measurer, self._store.pseudonyms, drafts)
+        with self._store.outputs.staging() as staging:
+            job = FileJob(self._measurer, self._store.pseudonyms, staging, self._wanted)
             with closing(file_results(job, tasks, images.count(_TO_DO), workers)) as fresh:
                 steps = (
                     (item, next(fresh) if image == _TO_DO else image)
@@ -94,14 +133,14 @@ class _Archive:
                     yield from self._commit(batch)
 
     def _stamp_of(self, scale: Scale | None) -> str:
-        options = repr((scale, self.settings, __version__))
+        options = json.dumps([scale and asdict(scale), self.settings, __version__])
         return hashlib.sha256(options.encode()).hexdigest()[:16]
 
     def _stored_images(self) -> array[int]:
         """For each input, the id of its image if that needs no more work."""
         images = array("q")
         remaining = iter(self._inputs)
-        while some := list(islice(remaining, PAGE_ROWS)):
+        while some := list(islice(remaining, FILES_PER_TRANSACTION)):
             # The files are looked at outside the transaction, as a network share can be slow.
             states = [file_state(item.absolute) if self._has_overlay(item) else "" for item in some]
             with self._store.database.reading():
@@ -119,9 +158,10 @@ class _Archive:
     def _commit(self, batch: list[_Step]) -> list[Outcome]:
         fresh = [(item, step) for item, step in batch if isinstance(step, FileResult)]
         # Overlays go first, so that a stored record never has an earlier picture's.
-        self._store.outputs.publish(draft for _, result in fresh for draft in result.overlays)
-        sightings = [self._sighting(item, result) for item, result in fresh if result.is_kept]
-        images = iter(self._filing.file(sightings))
+        overlays = (file for _, result in fresh for file in result.overlays)
+        written = set(self._store.outputs.write(overlays))
+        kept = [(item, result) for item, result in fresh if result.is_kept]
+        images = iter(self._file(kept, written) if kept else [])
         outcomes = []
         with self._store.database.reading():
             # With no decision in the store, none need be looked up for each record.
@@ -138,12 +178,26 @@ class _Archive:
                     outcomes.append(Outcome(item, [], []))
         return outcomes
 
-    def _sighting(self, item: Input, result: FileResult) -> Sighting:
+    def _file(self, results: list[tuple[Input, FileResult]], written: set[StagedFile]) -> list[int]:
+        with self._store.database.writing():
+            images = self._filing.file([self._measured(*each) for each in results])
+            for image, (_, result) in zip(images, results, strict=True):
+                for overlay in written.intersection(result.overlays):
+                    self._store.outputs.note(overlay.name, overlay.sha256, image)
+        return images
+
+    def _measured(self, item: Input, result: FileResult) -> MeasuredFile:
         # With no stamp, a file that failed is tried again by every run.
         has_failed = any(record.status == Status.FAILED for record in result.records)
         stamp = None if has_failed else self._stamp(item.scale)
-        return Sighting(
-            item.absolute, result.state, stamp, result.owner, result.records, result.worksheet
+        return MeasuredFile(
+            item.absolute,
+            result.state,
+            stamp,
+            result.identity,
+            result.records,
+            result.scanner_report,
+            result.attached,
         )
 
 
@@ -163,15 +217,15 @@ def _stored_outcome(
     *,
     reused: bool = False,
 ) -> Outcome:
-    row = store.images.row(image)
-    if row is None:
+    stored = store.images.get(image)
+    if stored is None:
         return Outcome(item, [], [])
     automatic = [
         record if record.file == item.file else replace(record, file=item.file)
-        for record in records_in(row)
+        for record in stored.records
     ]
     reviewed = list(map(in_force, automatic))
-    return Outcome(item, automatic, reviewed, scanner_report_in(row), image, row["exam"], reused)
+    return Outcome(item, automatic, reviewed, stored.scanner_report, image, stored.exam, reused)
 
 
 def _batches(steps: Iterator[_Step], *, may_wait: bool) -> Iterator[list[_Step]]:
@@ -181,7 +235,9 @@ def _batches(steps: Iterator[_Step], *, may_wait: bool) -> Iterator[list[_Step]]
     folder = None
     files_in_folder = 0
     for step in steps:
-        is_due = len(batch) >= PAGE_ROWS or time.monotonic() - committed > COMMIT_EVERY_S
+        is_due = (
+            len(batch) >= FILES_PER_TRANSACTION or time.monotonic() - committed > COMMIT_EVERY_S
+        )
         if os.path.dirname(step[0].absolute) != folder:
             folder = os.path.dirname(step[0].absolute)
             files_in_folder = 0

@@ -1,6 +1,7 @@
 """Check. Every edit is kept as a draft, and only accepting or rejecting makes a decision."""
 
 from dataclasses import asdict, replace
+from typing import Any
 
 from fetometry.anatomy.calipers import as_points
 from fetometry.anatomy.catalogue import STRUCTURES
@@ -11,13 +12,19 @@ from fetometry.biometry.locate import LOCATED_IN, LOCATORS
 from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record, Status, Verdict
 from fetometry.errors import FetometryError
+from fetometry.exams.facts import exam_number
 from fetometry.geometry import resizing
 from fetometry.networks.looks import Looks
 from fetometry.networks.recognition import recognise
+from fetometry.pipeline.attaching import Wanted
 from fetometry.review.drafts import Draft
 from fetometry.review.exams import Exams
-from fetometry.review.scans import Json, Key, Scans, StaleError
+from fetometry.review.requests import Json, StaleError, choice, parsing
+from fetometry.review.scans import Key, Scans
+from fetometry.scans.blanking import blank_outside_field
+from fetometry.store.attachments import Attached, CropKey
 from fetometry.store.history import History, State, picture_key
+from fetometry.store.images import image_id
 from fetometry.store.store import Store
 
 
@@ -64,12 +71,12 @@ class Checking:
     def detail(self, number: int, panel: int, unsaved: Json | None = None) -> Json:
         """The scan with its draft, or with an `unsaved` one, as if that were accepted."""
         key = Key(number, panel)
-        automatic = self._scans.records[key]
+        automatic = self._scans.record(number, panel)
         problem = self._scans.problem(number)
         with self._store.database.reading():
             record = self._store.in_force(automatic)
             decision = self._store.decisions.get(automatic)
-            draft = self._stored_draft(automatic) if unsaved is None else Draft.from_json(unsaved)
+            draft = self._stored_draft(automatic) if unsaved is None else _sent_draft(unsaved)
             detail = {
                 "row": self.row(key),
                 "version": self._version(automatic),
@@ -100,17 +107,19 @@ class Checking:
     def act(self, number: int, panel: int, request: Json) -> Json:
         """Edit, accept, reject, withdraw, undo or redo, on the `version` that the page shows."""
         key = Key(number, panel)
-        automatic = self._scans.records[key]
-        action = request["action"]
+        automatic = self._scans.record(number, panel)
+        action = choice(request, "action", "edit", "accept", "reject", "withdraw", "undo", "redo")
         draft = None
         if action in ("edit", "accept", "reject"):
-            draft = Draft.from_json(request["draft"])
+            draft = _sent_draft(request.get("draft"))
             scan = self._scans.scan(number, draft.frame)
             draft.require_within(scan.panels[panel].box, automatic)
         picture = picture_key(automatic)
         with self._store.database.writing():
-            if request["version"] != self._version(automatic):
+            if request.get("version") != self._version(automatic):
                 raise StaleError
+            if self._store.images.path(image_id(str(automatic.image_code))) is None:
+                raise FetometryError("This scan has since been removed from the results folder.")
             before = self._store.decisions.get(automatic)
             if before and not self._history.latest(picture, panel).id:
                 self._history.add(picture, panel, _state(before, None), undoable=False)
@@ -127,10 +136,20 @@ class Checking:
             after = state.get("decision") and Decision.from_json(state["decision"])
             if after != before or action in ("accept", "reject"):
                 self._store.decisions.save(automatic, after or None)
-                self._scans.is_export_due.set()
-                self._exams.touch(automatic)
+                self._keep_crop(number, automatic)
+                self._exams.mark_edited(exam_number(str(automatic.exam_code)))
         self._scans.changes.append(key)
         return self.detail(number, panel)
+
+    def _keep_crop(self, number: int, automatic: Record) -> None:
+        """Store the picture of the calipers that are now in force, if it is a new one."""
+        record = self._store.in_force(automatic)
+        identify = self._store.exams.identifies(exam_number(str(record.exam_code)))
+        is_kept = self._store.attachments.has_crop(CropKey.of(record, whole_field=False))
+        if record.measurements and not is_kept and not self._scans.problem(number):
+            scan = self._scans.scan(number, record.frame)
+            crops = Wanted(identify=identify).crops_of(scan, blank_outside_field(scan), [record])
+            self._store.attachments.put(image_id(str(record.image_code)), Attached(crops))
 
     def _version(self, automatic: Record) -> str:
         step = self._history.latest(picture_key(automatic), automatic.panel)
@@ -168,11 +187,14 @@ class Checking:
         return {"view": view, "points": draft.points, "doubt": doubt}
 
 
+def _sent_draft(sent: Any) -> Draft:
+    with parsing():
+        return Draft.from_json(sent)
+
+
 def _after(action: str, automatic: Record, before: Decision | None, draft: Draft | None) -> State:
-    if action == "withdraw":
+    if draft is None:  # It is withdrawn.
         return _state(None, None)
-    if draft is None:
-        raise ValueError("no such action")
     if action == "edit":
         return _state(before, None if draft == Draft.of(automatic, before) else draft)
     if action == "reject":

@@ -11,7 +11,7 @@ from fetometry.biometry.measurements import check_possible
 from fetometry.biometry.record import Record
 from fetometry.errors import Declined, FetometryError
 from fetometry.geometry import Box
-from fetometry.review.scans import Json
+from fetometry.review.requests import Json
 
 
 @dataclass(frozen=True)

@@ -2,67 +2,67 @@
 
 import posixpath
 import threading
-from collections import defaultdict
-from dataclasses import replace
 
 from fetometry.biometry.record import Record
 from fetometry.errors import FetometryError
-from fetometry.exams.exam import exam_code
-from fetometry.exams.supplied import Supplied
-from fetometry.formulas.charts import ChartSet
-from fetometry.pipeline.exam_reports import report_page
+from fetometry.exams.assessment import assessed_exams
+from fetometry.exams.exam import Exam
+from fetometry.exams.facts import exam_code, exam_number
+from fetometry.exams.supplied import DATE_FIELDS, Supplied
+from fetometry.export.materials import materials_of
+from fetometry.export.report import render_report
+from fetometry.pipeline.completing import complete_patients
 from fetometry.pipeline.outcomes import Outcome
-from fetometry.pipeline.patients import Patients, StoredExam
-from fetometry.review.scans import Json, Scans, StaleError
+from fetometry.review.requests import BadRequestError, Json, StaleError, parsing
+from fetometry.review.scans import Scans
 from fetometry.review.worksheet import differing, flag_titles, typed_form, worksheet
-from fetometry.store.images import exam_id
+from fetometry.store.patients import StoredPatient
 from fetometry.store.store import Store
-from fetometry.store.visits import Selection
+from fetometry.workers.pool import Workers
 
+# Assessing more than this at every drag would make the page slow.
 MAX_EXAM_IMAGES = 300
 _TOO_LARGE = "This folder has too many images to be one exam."
 
 
 class Exams:
-    """An exam is judged among the other visits of its patient, here or reported earlier.
+    """Each is assessed from all that the store holds of its patient, shown here or not."""
 
-    Where the scans are only a shortlist, the rest of each exam's stored files count too.
-    """
-
-    def __init__(self, scans: Scans, store: Store, chart_set: ChartSet) -> None:
+    def __init__(self, scans: Scans, store: Store) -> None:
         self._scans = scans
         self._store = store
-        self._chart_set = chart_set
-        self._images: dict[int, list[int]] = defaultdict(list)
         self._folders: dict[int, str] = {}
-        self._links: dict[int, str] = {}
-        self._by_link: dict[str, list[int]] = defaultdict(list)
         self._stale: dict[int, None] = {}
+        self._edited: set[int] = set()
         self._lock = threading.Lock()
         self.rows: dict[int, Json] = {}
 
+    @property
+    def numbers(self) -> list[int]:
+        return list(self._folders)
+
     def add(self, outcome: Outcome) -> None:
-        exam = outcome.exam
-        if exam is None or outcome.image is None:
-            return
-        if exam not in self._links:
-            self._folders[exam] = posixpath.dirname(outcome.input.relative)
-            self._links[exam] = self._store.visits.link(exam, self._reported(exam).supplied)
-            self._by_link[self._links[exam]].append(exam)
-        if self._scans.found.is_shortlist:
-            self._images[exam] = self._store.images.of_exam(exam)
-        else:
-            self._images[exam].append(outcome.image)
-        self._mark(exam)
+        if outcome.exam is not None:
+            self._folders.setdefault(outcome.exam, posixpath.dirname(outcome.input.relative))
+            self.mark(outcome.exam)
 
-    def touch(self, record: Record) -> None:
-        """Its exam's row is out of date."""
-        if record.exam_code:
-            self._mark(exam_id(record.exam_code))
+    def mark(self, exam: int) -> None:
+        """Its row is out of date."""
+        with self._lock:
+            if exam in self._folders:
+                self._stale[exam] = None
 
-    def _mark(self, exam: int) -> None:
+    def mark_edited(self, exam: int) -> None:
+        """The reviewer has changed it, so its outputs are published before any others."""
         with self._lock:
             self._stale[exam] = None
+            self._edited.add(exam)
+
+    def take_edited(self) -> list[str]:
+        """Return the links of the patients who were edited since the last call."""
+        with self._lock:
+            edited, self._edited = self._edited, set()
+        return sorted(set(filter(None, map(self._store.exams.link, edited))))
 
     @property
     def stale_count(self) -> int:
@@ -72,15 +72,17 @@ class Exams:
         """Bring the rows of the patient who has waited longest up to date."""
         with self._lock:
             first = next(iter(self._stale))
-            for exam in self._by_link[self._links[first]]:
+        linked = self._store.exams.linked(self._store.exams.link(first) or "")
+        hers = [exam for exam in dict.fromkeys([first, *linked]) if exam in self._folders]
+        with self._lock:
+            for exam in hers:
                 self._stale.pop(exam, None)
-        judged = self._judged(first)
-        for exam in self._by_link[self._links[first]]:
-            self.rows[exam] = self._row(exam, judged.get(exam))
+        assessed = self._assessed(first)
+        for exam in hers:
+            self.rows[exam] = self._row(exam, assessed.get(exam))
             self._scans.changes.append(exam)
 
-    def _row(self, number: int, stored: StoredExam | None) -> Json:
-        exam = stored and stored.exam
+    def _row(self, number: int, exam: Exam | None) -> Json:
         return {
             "code": exam_code(number),
             "folder": self._folders[number],
@@ -91,49 +93,60 @@ class Exams:
             "differing": differing(exam) if exam else [],
         }
 
-    def _reported(self, exam: int) -> Selection:
-        return self._store.visits.selection(exam) or Selection([])
+    def _patient(self, exam: int) -> StoredPatient:
+        link = self._store.exams.link(exam) or ""
+        return self._store.patients.load(link, max_images=MAX_EXAM_IMAGES)
 
-    def _judged(self, exam: int, replacing: Record | None = None) -> dict[int, StoredExam]:
-        with self._store.database.reading():
-            selections = {
-                each: Selection(list(self._images[each]), self._dates(each))
-                for each in self._by_link[self._links[exam]]
-                if len(self._images[each]) <= MAX_EXAM_IMAGES
-            }
-            found = Patients(self._store, selections).exams(self._chart_set, replacing)
-            return {stored.exam.visit.number: stored for stored in found}
-
-    def _dates(self, exam: int) -> Supplied:
-        return self._store.visits.typed(exam).over(self._reported(exam).supplied)
+    def _assessed(self, exam: int, replacing: Record | None = None) -> dict[int, Exam]:
+        facts = self._patient(exam).facts
+        facts = facts.with_record(replacing) if replacing else facts
+        return assessed_exams(facts, self._store.chart_set)
 
     def sheet(self, automatic: Record, replacing: Record | None) -> Json:
-        """The worksheet of a scan's exam, with `replacing` in the place of its stored record."""
-        number = exam_id(automatic.exam_code or "")
-        stored = self._judged(number, replacing).get(number)
-        if stored is None:
-            return {"code": automatic.exam_code, "problem": _TOO_LARGE}
-        return worksheet(stored.exam) | {"typed": typed_form(self._dates(number))}
+        """Return the worksheet of a scan's exam, with `replacing` in the place of its record."""
+        number = exam_number(automatic.exam_code or "")
+        exam = self._assessed(number, replacing).get(number)
+        if exam is None:
+            return {"code": automatic.exam_code, "problem": self._problem(number)}
+        return worksheet(exam)
+
+    def _problem(self, number: int) -> str:
+        if self._store.exams.with_results([number]):
+            return _TOO_LARGE
+        return "None of this exam's files could be read, or it has since been removed."
+
+    def _exam(self, number: int) -> Exam:
+        if number not in self._folders:
+            raise BadRequestError
+        exam = self._assessed(number).get(number)
+        if exam is None:
+            raise FetometryError(self._problem(number))
+        return exam
 
     def set_dates(self, number: int, request: Json) -> Json:
-        """`before` is what the page showed, and `typed` what it now holds."""
-        typed = Supplied.parse(
-            {name: str(request["typed"][name]).strip() for name in request["before"]}
-        )
+        """`before` is what the page showed, and `typed` what it now holds. An empty box clears."""
+        with parsing():
+            before = dict(request["before"])
+            texts = {name: str(request["typed"][name]).strip() for name in DATE_FIELDS}
+        typed = typed_form(Supplied.parse(texts))
+        statements = self._store.statements
         with self._store.database.writing():
-            if number not in self._links or request["before"] != typed_form(self._dates(number)):
+            if before != typed_form(self._exam(number).visit.supplied):
                 raise StaleError
-            self._store.visits.save_typed(number, typed)
-            reported = self._store.visits.selection(number)
-            if reported:
-                # What an earlier report was given must not come back once it has been cleared.
-                kept = replace(reported.supplied, lmp=None, edd=None, scan_date=None)
-                self._store.visits.save(number, replace(reported, supplied=typed.over(kept)))
-        self._mark(number)
+            changed = {name for name in DATE_FIELDS if typed[name] != before[name]}
+            changed |= {"lmp", "edd"} if changed & {"lmp", "edd"} else set()
+            fields = {name: typed[name] or None for name in changed}
+            statements.add([(number, fields)], statements.next_turn())
+        self.mark_edited(number)
         return {}
 
     def report(self, number: int) -> str:
-        stored = self._judged(number).get(number)
-        if stored is None:
-            raise FetometryError(_TOO_LARGE)
-        return report_page(stored)
+        exam = self._exam(number)
+        complete_patients(
+            self._store, [self._store.exams.link(number) or ""], Workers(in_process=True)
+        )
+        with self._store.database.reading():
+            materials = materials_of(self._store, self._patient(number).exams[number])
+        return render_report(
+            exam, materials.crops, identify=materials.identify, patient=materials.patient
+        )

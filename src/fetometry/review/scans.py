@@ -1,8 +1,7 @@
 """The scans under review: their records as they arrive, their pictures, and what has changed."""
 
-import threading
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fetometry.biometry.record import Record, Status
 from fetometry.errors import FetometryError, UnreadableError
@@ -10,11 +9,11 @@ from fetometry.export.pictures import png_bytes
 from fetometry.files import file_state
 from fetometry.pipeline.inputs import Input, Inputs
 from fetometry.pipeline.outcomes import Outcome
+from fetometry.review.requests import BadRequestError
 from fetometry.scans.blanking import blank_outside_field
 from fetometry.scans.reader import read
 from fetometry.scans.scan import Scan
 
-type Json = dict[str, Any]
 _GONE = "This file has been moved or changed since it was measured; start the review again."
 
 
@@ -23,13 +22,6 @@ class Key(NamedTuple):
 
     number: int
     panel: int
-
-
-class StaleError(FetometryError):
-    """A save names a version that something else has replaced."""
-
-    def __init__(self) -> None:
-        super().__init__("This was changed in another window, and is shown again as it now stands.")
 
 
 class Scans:
@@ -41,7 +33,6 @@ class Scans:
         self.records: dict[Key, Record] = {}
         self.changes: list[Key | int] = []
         self.done = 0
-        self.is_export_due = threading.Event()
         self._states: dict[int, str] = {}
         self._cached = lru_cache(maxsize=8)(self._read)
 
@@ -58,9 +49,15 @@ class Scans:
     def is_complete(self) -> bool:
         return self.done == len(self.inputs)
 
+    def record(self, number: int, panel: int = 0) -> Record:
+        """Return the automatic record that a request names."""
+        if Key(number, panel) not in self.records:
+            raise BadRequestError
+        return self.records[Key(number, panel)]
+
     def problem(self, number: int) -> str | None:
         """Why a scan cannot be shown, if it cannot."""
-        record = self.records[Key(number, 0)]
+        record = self.record(number)
         if record.status == Status.FAILED:
             return record.reason
         if file_state(self.inputs[number].absolute) != self._states[number]:

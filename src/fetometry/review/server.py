@@ -7,6 +7,7 @@ import webbrowser
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import uvicorn
@@ -17,7 +18,6 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 
 from fetometry.errors import FetometryError, NoSuchFrameError
-from fetometry.formulas.charts import ChartSet
 from fetometry.pipeline.inputs import Inputs
 from fetometry.reasons import Reason
 from fetometry.review.background import Background
@@ -25,7 +25,8 @@ from fetometry.review.checking import Checking, catalogue_for_the_page
 from fetometry.review.exams import Exams
 from fetometry.review.guard import Guard
 from fetometry.review.link import Link
-from fetometry.review.scans import Scans, StaleError
+from fetometry.review.requests import BadRequestError, Json, StaleError, parsing
+from fetometry.review.scans import Scans
 from fetometry.review.teaching import Teaching
 from fetometry.segmentation.model import Model
 from fetometry.store.store import Store
@@ -45,18 +46,19 @@ def _endpoint(answer: Callable[..., Any]) -> Callable[[Request], Awaitable[Respo
 
     async def respond(request: Request) -> Response:
         try:
-            body = [json.loads(await request.body())] if request.method == "POST" else []
+            body = [_body(await request.body())] if request.method == "POST" else []
             result = await run_in_threadpool(answer, *request.path_params.values(), *body)
         except StaleError as error:
             return _refusal(str(error), 409)
+        except (BadRequestError, NoSuchFrameError) as error:
+            return _refusal(str(error), 400)
         except (FetometryError, OSError) as error:
-            return _refusal(str(error), 400 if isinstance(error, NoSuchFrameError) else 422)
-        except LookupError, TypeError, ValueError, AttributeError, OverflowError:
-            logger.debug("A request was refused:", exc_info=True)
-            return _refusal("There is no such scan, or the request is malformed.", 400)
+            return _refusal(str(error), 422)
         except Exception as error:
+            sentence = Reason.BUG.sentence(error=type(error).__name__)
             logger.debug("The traceback:", exc_info=True)
-            return _refusal(Reason.BUG.sentence(error=type(error).__name__), 500)
+            logger.error("%s", sentence)
+            return _refusal(sentence, 500)
         if isinstance(result, bytes):
             return Response(result, media_type="image/png")
         if isinstance(result, str):
@@ -65,6 +67,14 @@ def _endpoint(answer: Callable[..., Any]) -> Callable[[Request], Awaitable[Respo
         return Response(json.dumps(result), media_type="application/json")
 
     return respond
+
+
+def _body(content: bytes) -> Json:
+    with parsing():
+        body = json.loads(content)
+    if not isinstance(body, dict):
+        raise BadRequestError
+    return body
 
 
 def _refusal(message: str, status: int) -> Response:
@@ -117,19 +127,30 @@ def create_app(
     return Guard(app, link)
 
 
+class _Server(uvicorn.Server):
+    """Calls `on_exit` at once on Ctrl-C, as it then waits for requests that may wait for the store."""
+
+    def __init__(self, config: uvicorn.Config, on_exit: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._on_exit = on_exit
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._on_exit()
+        super().handle_exit(sig, frame)
+
+
 def serve(
     link: Link,
     inputs: Inputs,
     store: Store,
     *,
     model: Model | None,
-    chart_set: ChartSet,
     options: Mapping[str, object],
     browser: bool,
 ) -> None:
     """Serve until interrupted."""
     scans = Scans(inputs)
-    exams = Exams(scans, store, chart_set)
+    exams = Exams(scans, store)
     checking = Checking(scans, store, exams)
     teaching = Teaching(scans, store, model)
     behind = Background(scans, store, exams, checking, teaching)
@@ -142,7 +163,7 @@ def serve(
     config = uvicorn.Config(app, log_level="warning", access_log=False, lifespan="off", ws="none")
     try:
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([link.listener])
+            _Server(config, store.database.stop_waiting).run([link.listener])
     finally:
         behind.stop()
         worker.join()

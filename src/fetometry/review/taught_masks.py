@@ -60,7 +60,7 @@ class TaughtMasks:
                 self._write_file({}, step.state)
 
     def picture(self, number: int) -> bytes:
-        return picture_key(self._scans.records[Key(number, 0)])
+        return picture_key(self._scans.record(number))
 
     def frames(self, number: int) -> list[int]:
         """Those with an accepted mask."""
@@ -106,8 +106,8 @@ class TaughtMasks:
             outputs.remove(before["file"])
         if after.get("accepted"):
             content = mask_png(unpacked(after["accepted"]), len(self.names))
-            with outputs.staging() as drafts:
-                outputs.publish([drafts.write(after["file"], content)])
+            with outputs.staging() as staging:
+                outputs.write([staging.write(after["file"], content)])
 
     def take_in_files(self) -> None:
         """Accept the files that the store lacks: those of version 1, and any corrected since."""

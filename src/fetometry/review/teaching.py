@@ -14,7 +14,8 @@ from fetometry.export.overlay import CLASS_INKS
 from fetometry.export.pictures import png_bytes
 from fetometry.labels.legend import checked_options
 from fetometry.labels.values import MAX_CLASSES, LabelClass
-from fetometry.review.scans import Json, Key, Scans, StaleError
+from fetometry.review.requests import BadRequestError, Json, StaleError, choice, parsing
+from fetometry.review.scans import Key, Scans
 from fetometry.review.taught_masks import TaughtMasks, packed, unpacked
 from fetometry.segmentation.brush import Brush, stroke_mask
 from fetometry.segmentation.examples import Example
@@ -29,6 +30,7 @@ from fetometry.store.store import Store
 
 MIN_MASKS = 2
 MAX_BRUSH_PX = 500
+STARTS = "blank", "bundled", "model"
 
 
 class Teaching:
@@ -75,9 +77,11 @@ class Teaching:
 
     def rename(self, request: Json) -> Json:
         """Classes may be renamed or added. None can go, as masks hold their numbers."""
-        names, _ = checked_options([" ".join(name.split()) for name in request["names"]], None)
+        with parsing():
+            typed = [" ".join(name.split()) for name in request["names"]]
+        names, _ = checked_options(typed, None)
         with self._store.database.writing():
-            if request["before"] != self._masks.names:
+            if request.get("before") != self._masks.names:
                 raise StaleError
             if not len(self._masks.names) <= len(names) <= MAX_CLASSES:
                 raise FetometryError(f"There can be up to {MAX_CLASSES} classes.")
@@ -125,7 +129,7 @@ class Teaching:
         return unpacked(stored) if stored else self._started(number, frame, start)
 
     def view(self, number: int, frame: int, request: Json) -> Json:
-        start = str(request["start"])
+        start = choice(request, "start", *STARTS)
         step = self._masks.latest(number, frame)
         labels = self._shown(number, frame, step.state, start)
         is_fresh = not _own_mask(step.state)
@@ -151,11 +155,14 @@ class Teaching:
 
     def act(self, number: int, frame: int, request: Json) -> Json:
         """Stroke, restart, accept, withdraw, undo or redo, on the `version` that the page shows."""
+        action = choice(
+            request, "action", "stroke", "restart", "accept", "withdraw", "undo", "redo"
+        )
         before = self._masks.latest(number, frame)
-        if request["version"] != self._version(before):
+        if request.get("version") != self._version(before):
             raise StaleError
-        if request["action"] in ("undo", "redo"):
-            step = self._travelled(before, request["action"])
+        if action in ("undo", "redo"):
+            step = self._travelled(before, action)
         else:
             step = Step(0, self._after(number, frame, before.state, request), undo=before.id)
         with self._store.database.writing():
@@ -176,7 +183,7 @@ class Teaching:
         return replace(step, state=current.state | {"draft": step.state.get("draft") or blank})
 
     def _after(self, number: int, frame: int, state: State, request: Json) -> State:
-        start = str(request["start"])
+        start = choice(request, "start", *STARTS)
         labels = self._shown(number, frame, state, start)
         match request["action"]:
             case "stroke":
@@ -185,18 +192,20 @@ class Teaching:
                 return state | {"draft": packed(self._started(number, frame, start))}
             case "withdraw":
                 return {}
-            case "accept":
-                if not labels.any():
-                    raise FetometryError("The mask is empty; brush the structure first.")
-                return {"accepted": packed(labels), "file": self._masks.file_for(number, frame)}
-        raise ValueError("no such action")
+        if not labels.any():
+            raise FetometryError("The mask is empty; brush the structure first.")
+        return {"accepted": packed(labels), "file": self._masks.file_for(number, frame)}
 
     def _stroked(self, number: int, frame: int, labels: np.ndarray, request: Json) -> np.ndarray:
-        points = np.asarray_chkfinite(request["points"], float).reshape(-1, 2)
+        label_count = len(self._masks.names) + 1
+        with parsing():
+            points = np.asarray_chkfinite(request["points"], float).reshape(-1, 2)
+            width = int(np.clip(round(request["width"]), 1, MAX_BRUSH_PX))
+            label = range(label_count).index(request["label"])
+        if not len(points):
+            raise BadRequestError
         pixels = points.clip(-1e5, 1e5).round().astype(np.int32)
-        width = int(np.clip(round(request["width"]), 1, MAX_BRUSH_PX))
-        label = range(len(self._masks.names) + 1).index(request["label"])
-        if request["is_plain"]:
+        if request.get("is_plain"):
             return np.where(stroke_mask(pixels, width, labels.shape), np.uint8(label), labels)
         return self._brush(number, frame).apply(labels, pixels, width, label)
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from fetometry.anatomy.calipers import Calipers, Line
 from fetometry.scans.lettering import words_in
-from fetometry.scans.scan import Panel, Scan
+from fetometry.scans.scan import Scan
 from fetometry.scans.sector import find_sector
 
 # Round a structure, in its diameters: enough to judge its border, and under a line of text.
@@ -21,20 +21,6 @@ def blank_outside_field(scan: Scan) -> np.ndarray:
         left, top, right, bottom = panel.box
         shown[top:bottom, left:right] |= _echoes(panel.cut(scan.pixels))
     return shown
-
-
-def blank_outside_structures(scan: Scan, panel: Panel, calipers: list[Calipers]) -> np.ndarray:
-    """The grey frame, black but for the echoes of one panel that are in or just round `calipers`.
-
-    Text that cannot be told from echoes then shows only if it lies on a measured structure.
-    """
-    left, top, right, bottom = panel.box
-    shown = np.zeros_like(scan.pixels)
-    shown[top:bottom, left:right] = _echoes(panel.cut(scan.pixels))
-    near = np.zeros(shown.shape, bool)
-    for each in calipers:
-        near |= surroundings(each, shown.shape)
-    return shown * near
 
 
 def surroundings(calipers: Calipers, shape: tuple[int, ...]) -> np.ndarray:

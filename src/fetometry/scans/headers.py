@@ -83,7 +83,15 @@ def exam_header(dataset: Dataset) -> Header:
 
 
 def patient_of(dataset: Dataset) -> Patient:
-    return Patient(text(dataset, "PatientID"), text(dataset, "PatientName"))
+    qualifiers = items(dataset, "IssuerOfPatientIDQualifiersSequence")
+    issuers = [text(dataset, "IssuerOfPatientID")]
+    issuers += [text(each, "UniversalEntityID") for each in qualifiers]
+    return Patient(
+        id=text(dataset, "PatientID"),
+        name=text(dataset, "PatientName"),
+        issuer=next(filter(None, issuers), ""),
+        birth_date=iso_date(dataset, "PatientBirthDate") or "",
+    )
 
 
 def mentions_twins(free_text: str) -> bool:

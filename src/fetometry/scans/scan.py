@@ -114,10 +114,12 @@ class Header:
 
 @dataclass(frozen=True)
 class Patient:
-    """As a header gives them. Neither goes into a record, and the store keeps only keyed hashes."""
+    """As a header gives her. None of this goes into a record."""
 
     id: str = field(default="", repr=False)
     name: str = field(default="", repr=False)
+    issuer: str = field(default="", repr=False)
+    birth_date: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)

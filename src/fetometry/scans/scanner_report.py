@@ -1,6 +1,7 @@
 """What a scanner's own OB-GYN report says."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fetometry.scans.scan import Header
@@ -19,6 +20,29 @@ class ScannerReport:
     edd: str | None = None
     written: str = ""
     problem: str | None = None
+
+    @classmethod
+    def merged(cls, reports: Sequence[ScannerReport]) -> ScannerReport | None:
+        """Return what an exam's reports say together. Of two values, the later report's stands."""
+        if len(reports) < 2:
+            return next(iter(reports), None)
+        in_order = sorted(reports, key=lambda report: report.written)
+        stated = {
+            name: value
+            for report in in_order
+            for name, value in vars(report.header).items()
+            if value
+        }
+        header = replace(in_order[-1].header, **stated)
+        sizes_mm = {name: mm for report in in_order for name, mm in report.sizes_mm.items()}
+        problems = dict.fromkeys(report.problem for report in in_order if report.problem)
+        return cls(
+            header=header,
+            sizes_mm={} if header.twins else sizes_mm,
+            edd=next(filter(None, (report.edd for report in reversed(in_order))), None),
+            written=in_order[-1].written,
+            problem="; ".join(problems) or None,
+        )
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> ScannerReport:

@@ -6,6 +6,7 @@ every transaction is short.
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -14,6 +15,10 @@ from typing import Any
 from fetometry.errors import FetometryError
 
 LOCK_WAIT_S = 120
+# SQLite cannot be interrupted while it waits for a lock, so it waits only this long at a time.
+LOCK_POLL_S = 0.1
+# Once the user has asked to stop, there is still time to save what is in hand.
+STOPPING_WAIT_S = 1.0
 _CANNOT_WRITE = "Cannot write {path} ({error}); mend that and run the command again."
 _DAMAGED = "{path} is damaged, or is not fetometry's; restore it, or choose another folder."
 _FAILURES = {
@@ -33,23 +38,34 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._turn = threading.RLock()
+        self._patience_s: float = LOCK_WAIT_S
         try:
             self._connection = sqlite3.connect(
-                path, timeout=LOCK_WAIT_S, isolation_level=None, check_same_thread=False
+                path, timeout=LOCK_POLL_S, isolation_level=None, check_same_thread=False
             )
         except sqlite3.Error as error:
             raise self._explained(error) from error
         self._connection.row_factory = sqlite3.Row
+        # A deleted name must not linger in a free page.
+        self.rows("PRAGMA secure_delete = ON")
 
     def close(self) -> None:
         self._connection.close()
 
+    def stop_waiting(self) -> None:
+        """Make every wait for another program's lock a short one, from now on."""
+        self._patience_s = STOPPING_WAIT_S
+
     def rows(self, statement: str, *values: object) -> list[sqlite3.Row]:
         with self._turn:
-            try:
-                return self._connection.execute(statement, values).fetchall()
-            except sqlite3.Error as error:
-                raise self._explained(error) from error
+            started = time.monotonic()
+            while True:
+                try:
+                    return self._connection.execute(statement, values).fetchall()
+                except sqlite3.Error as error:
+                    is_busy = _primary_code(error) == sqlite3.SQLITE_BUSY
+                    if not is_busy or time.monotonic() - started > self._patience_s:
+                        raise self._explained(error) from error
 
     def value(self, statement: str, *values: object) -> Any:
         """The first column of the first row, or None where there is no row."""
@@ -70,18 +86,14 @@ class Database:
     def set_fact(self, name: str, value: object) -> None:
         self.insert("facts", name=name, value=value)
 
-    @property
-    def revision(self) -> int:
-        """It rises with every change that the exported tables would show."""
-        return int(self.fact("revision") or 0)
-
-    def revise(self) -> int:
-        with self.writing():
-            self.set_fact("revision", self.revision + 1)
-            return self.revision
+    def revise(self, counter: str = "revision") -> int:
+        """Raise a counter by one, and return it."""
+        statement = """INSERT INTO facts VALUES (?, 1)
+            ON CONFLICT (name) DO UPDATE SET value = value + 1 RETURNING value"""
+        return int(self.value(statement, counter))
 
     def reading(self) -> AbstractContextManager[None]:
-        """Many queries under one lock, which is quicker, and sees one state."""
+        """Many queries under one lock, which is quicker, and sees one state. Never write in it."""
         return self._transaction("BEGIN")
 
     def writing(self) -> AbstractContextManager[None]:
@@ -103,7 +115,11 @@ class Database:
 
     def _explained(self, error: sqlite3.Error) -> Exception:
         """The user's to mend, or else left as the bug that it is."""
-        primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        primary_code = _primary_code(error)
         if primary_code not in _FAILURES:
             return error
         return FetometryError(_FAILURES[primary_code].format(path=self.path, error=error))
+
+
+def _primary_code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

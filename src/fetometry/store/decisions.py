@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from fetometry.biometry.decision import Decision
 from fetometry.biometry.record import Record
 from fetometry.reasons import Reason
+from fetometry.store.changes import Changes
 from fetometry.store.database import Database
 
 
@@ -49,7 +50,7 @@ class Decisions:
     def save(self, record: Record, decision: Decision | None) -> None:
         """None withdraws the decision. It is on the disk when this returns."""
         with self._database.writing():
-            self._database.revise()
+            Changes(self._database).mark_picture(record.digest or "", record.panel)
             self._database.insert(
                 "decisions",
                 digest=record.digest,

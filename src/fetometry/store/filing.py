@@ -1,23 +1,19 @@
-"""Recognising which image and which exam a file is, wherever it now lies.
+"""Recognising which image a file is and whose exam it belongs to, wherever it now lies.
 
-An image is its pixels with its SOP Instance UID or, lacking one, its name. An exam is a patient's
-study or, lacking one, a folder for as long as it holds mostly the same pictures.
+An image is its pixels with its SOP Instance UID or, lacking one, its name. An exam is one woman's
+part of a study or, lacking one, a folder.
 """
 
 import os
 import sqlite3
-from collections import Counter
 from collections.abc import Callable
 
-from fetometry.files import file_state
+from fetometry.exams.identity import women_among
+from fetometry.files import modified_ns
 from fetometry.store.database import Database
-from fetometry.store.identity import Owner
-from fetometry.store.images import Images, Sighting, path_of_row, place_of
-
-# A title screen can recur in every exam of an archive, so only its longest unseen copies are tried.
-MAX_COPIES_TRIED = 8
-_OF_OWNER = """study_uid = ?3
-    AND (patient_id IS NULL OR (patient_id = ?1 AND patient_name = ?2 AND occasion = ?4))"""
+from fetometry.store.exams import Exams
+from fetometry.store.folders import FolderExams, copies_of, is_same_image, is_still_there
+from fetometry.store.images import Images, MeasuredFile, identity_in, path_of_row
 
 
 class Filing:
@@ -26,134 +22,135 @@ class Filing:
     def __init__(self, database: Database, is_input: Callable[[str], bool]) -> None:
         self._database = database
         self._images = Images(database)
+        self._exams = Exams(database)
         self._is_input = is_input
-        self._folder_exams: dict[tuple[bytes, Owner], int] = {}
-        self._taken_exams: set[int] = set()
+        self._folders = FolderExams(database, self._serves_an_input)
+        self._revisions: list[int] = []
 
-    def file(self, sightings: list[Sighting]) -> list[int]:
+    def file(self, files: list[MeasuredFile]) -> list[int]:
         """Store them, and return their images' ids. A folder is judged by those of its first call."""
-        if not sightings:
+        if not files:
             return []
         with self._database.writing():
-            revision = self._database.revise()
-            return [self._file(each, self._exam(each, sightings), revision) for each in sightings]
+            self._revisions.append(self._database.revise())
+            images = [self._file(each, files) for each in files]
+            studies = {(each.header.study_uid, each.identity.patient_id) for each in files}
+            for study_uid, patient_id in sorted(study for study in studies if study[0]):
+                self._part_by_woman(str(study_uid), patient_id)
+        return images
 
-    def _file(self, sighting: Sighting, exam: int, revision: int) -> int:
-        statement = "SELECT * FROM images WHERE folder = ? AND name = ?"
-        here = self._database.rows(statement, *place_of(sighting.path))
-        same = [row for row in here if _is_same(row, sighting)]
-        # A file that took another's place replaces its record only within one exam. Otherwise that
-        # record is an earlier patient's, and stays.
-        replaced = [row for row in here if row["exam"] == exam or not row["digest"]]
-        earlier = same or self._moved(sighting, exam) or replaced
+    def _file(self, file: MeasuredFile, batch: list[MeasuredFile]) -> int:
+        elsewhere = self._filed_under_another(file)
+        if elsewhere and self._is_overruled(file, elsewhere):
+            return self._keep_superseded(file, elsewhere[0]["exam"])
+        exam = self._study_exam(file) if file.header.study_uid else self._folders.exam(file, batch)
+        for row in elsewhere:
+            self._correct(row, exam)
+        here = self._vacate(file.path)
+        same = [row for row in here if is_same_image(row, file)]
+        replaced = [row for row in here if row not in same and _is_replaced(row, file, exam)]
+        earlier = same or self._moved(file, exam) or replaced
+        for row in replaced:
+            self._images.remove(row["id"])
+        image = earlier[0]["id"] if earlier else None
+        return self._images.put(file, image=image, exam=exam, revision=self._revisions[-1])
+
+    def _vacate(self, path: str) -> list[sqlite3.Row]:
+        """Note that another file lies there now, and return the images that did."""
+        here = self._images.at(path)
         for row in here:
             self._database.rows("UPDATE images SET state = NULL WHERE id = ?", row["id"])
-        for row in replaced:
-            self._database.rows("DELETE FROM images WHERE id = ?", row["id"])
-        image = earlier[0]["id"] if earlier else None
-        return self._images.put(sighting, image=image, exam=exam, revision=revision)
+        return here
 
-    def _moved(self, sighting: Sighting, exam: int) -> list[sqlite3.Row]:
-        """The same image as it was seen elsewhere. Copies that are both inputs stay two."""
-        statement = (
-            "SELECT * FROM images WHERE exam = ? AND digest = ? AND identity IN (?, ?) LIMIT ?"
-        )
-        in_exam = self._database.rows(
-            statement, exam, sighting.digest, *sighting.identities, MAX_COPIES_TRIED
-        )
+    def _moved(self, file: MeasuredFile, exam: int) -> list[sqlite3.Row]:
+        """Return the same image as it was seen elsewhere. Copies that are both inputs stay two."""
+        in_exam = copies_of(self._database, file, exam=exam)
         free = [row for row in in_exam if not self._serves_an_input(row)]
-        return free or [row for row in self._copies(sighting) if not _is_still_there(row)]
-
-    def _copies(self, sighting: Sighting) -> list[sqlite3.Row]:
-        statement = (
-            "SELECT * FROM images WHERE digest = ? AND identity = ? ORDER BY revision LIMIT ?"
-        )
-        return [
-            row
-            for identity in dict.fromkeys(sighting.identities)
-            for row in self._database.rows(statement, sighting.digest, identity, MAX_COPIES_TRIED)
-        ]
+        if free or file.header.study_uid:
+            return free
+        return [row for row in copies_of(self._database, file) if not is_still_there(row)]
 
     def _serves_an_input(self, row: sqlite3.Row) -> bool:
         path = path_of_row(row)
         return os.path.lexists(path) and self._is_input(path)
 
-    def _exam(self, sighting: Sighting, batch: list[Sighting]) -> int:
-        owner = sighting.owner
-        if owner.study_uid:
-            statement = f"SELECT id FROM exams WHERE {_OF_OWNER} ORDER BY patient_id IS NULL"
-            return self._claim(self._database.value(statement, *owner), owner)
-        key = _folder_key(sighting)
-        if key not in self._folder_exams:
-            neighbours = [each for each in batch if _folder_key(each) == key]
-            self._folder_exams[key] = self._folder_exam(*key, neighbours)
-            self._taken_exams.add(self._folder_exams[key])
-        return self._folder_exams[key]
+    def _study_exam(self, file: MeasuredFile) -> int:
+        """Return the first that may be hers. `_part_by_woman` has the last word."""
+        for exam in self._exams.of_study(str(file.header.study_uid), file.identity.patient_id):
+            if self._exams.claim(exam, file):
+                return exam
+        return self._exams.add(file)
 
-    def _claim(self, exam: int | None, owner: Owner) -> int:
-        """A new exam for None. One from version 1 becomes the first patient's who is seen in it."""
-        if exam is None:
-            return self._database.insert("exams", **owner._asdict())
-        statement = """UPDATE exams SET patient_id = ?1, patient_name = ?2, occasion = ?4
-            WHERE id = ?5 AND study_uid = ?3 AND patient_id IS NULL"""
-        self._database.rows(statement, *owner, exam)
-        return exam
+    def _part_by_woman(self, study_uid: str, patient_id: str) -> None:
+        """Group a study's images as they would be had they all come at once, keeping the codes."""
+        statement = """SELECT images.id, exam, patient FROM exams JOIN images ON exam = exams.id
+            WHERE study_uid = ? AND patient_id = ? AND NOT is_superseded"""
+        rows = self._database.rows(statement, study_uid, patient_id)
+        identities = {text: identity_in(text) for text in {row["patient"] for row in rows}}
+        women = [
+            [row for row in rows if identities[row["patient"]] in woman]
+            for woman in women_among(identities.values())
+        ]
+        taken: set[int] = set()
+        for hers in sorted(women, key=lambda hers: min(row["id"] for row in hers)):
+            exam = min({row["exam"] for row in hers} - taken, default=None)
+            exam = exam or self._exams.add_beside(hers[0]["exam"])
+            taken.add(exam)
+            for row in hers:
+                if row["exam"] != exam:
+                    self._images.move(row["id"], exam)
+                    self._exams.hand_over_if_empty(row["exam"], exam)
 
-    def _folder_exam(self, folder: bytes, owner: Owner, sightings: list[Sighting]) -> int:
-        statement = f"""SELECT images.id, exam, folder, name, state, shows_ultrasound
-            FROM images CROSS JOIN exams ON exams.id = exam WHERE folder = ?5 AND {_OF_OWNER}"""
-        unchanged = list(filter(_is_still_there, self._database.rows(statement, *owner, folder)))
-        # For each file in the folder, the exams that it has been part of. A blank screen tells
-        # nothing, as every patient's folder may have the same one.
-        evidence = {row["name"]: {row["exam"]} for row in unchanged if row["shows_ultrasound"]}
-        for sighting in sightings:
-            if sighting.shows_ultrasound:
-                evidence[place_of(sighting.path)[1]] = self._earlier_exams(sighting)
-        if not evidence:
-            evidence = {row["name"]: {row["exam"]} for row in unchanged}
-        votes = Counter(exam for exams in evidence.values() for exam in sorted(exams))
-        continued = (
-            exam
-            for exam, count in votes.most_common()
-            if 2 * count > min(self._picture_count(exam), len(evidence))
-            and self._can_move_to(exam, folder, owner)
-        )
-        exam = self._claim(next(continued, None), owner)
-        for row in unchanged:
-            if row["exam"] != exam:
-                self._database.rows("UPDATE images SET exam = ? WHERE id = ?", exam, row["id"])
-        return exam
+    def _filed_under_another(self, file: MeasuredFile) -> list[sqlite3.Row]:
+        """Return the copies of this DICOM object that count for another patient or study."""
+        if not file.header.instance_uid:
+            return []
+        statement = """SELECT images.*, patient_id, study_uid FROM images
+            JOIN exams ON exams.id = exam
+            WHERE digest = ? AND known_as = ? AND patient_id IS NOT NULL AND NOT is_superseded"""
+        own = file.identity.patient_id, file.header.study_uid or ""
+        return [
+            row
+            for row in self._database.rows(statement, file.digest, file.known_as[0])
+            if (row["patient_id"], row["study_uid"]) != own
+            or not identity_in(row["patient"]).may_be(file.identity)
+        ]
 
-    def _earlier_exams(self, sighting: Sighting) -> set[int]:
-        statement = "SELECT * FROM images WHERE folder = ? AND name = ?"
-        here = self._database.rows(statement, *place_of(sighting.path))
-        same = [row for row in here if _is_same(row, sighting)]
-        rows = same or [row for row in self._copies(sighting) if not self._serves_an_input(row)]
-        return {row["exam"] for row in rows}
-
-    def _picture_count(self, exam: int) -> int:
-        statement = "SELECT count(*) FROM images WHERE exam = ? AND shows_ultrasound"
-        return int(self._database.value(statement, exam))
-
-    def _can_move_to(self, exam: int, folder: bytes, owner: Owner) -> bool:
-        """Not if it is another's, nor if part of it stayed behind: then the user has split it."""
-        statement = f"SELECT id FROM exams WHERE id = ?5 AND {_OF_OWNER}"
-        if exam in self._taken_exams or self._database.value(statement, *owner, exam) is None:
-            return False
-        statement = "SELECT folder, name, state FROM images WHERE exam = ? AND folder != ?"
-        return not any(
-            _is_still_there(row) and not os.path.lexists(os.path.join(folder, row["name"]))
-            for row in self._database.rows(statement, exam, folder)
+    def _is_overruled(self, file: MeasuredFile, others: list[sqlite3.Row]) -> bool:
+        """Whether it is the file that a correction replaced, or the older of two in this run."""
+        statement = "SELECT 1 FROM overruled WHERE digest = ? AND known_as = ? AND state = ?"
+        if self._database.rows(statement, file.digest, file.known_as[0], file.state):
+            return True
+        return any(
+            row["revision"] in self._revisions
+            and modified_ns(row["state"]) > modified_ns(file.state)
+            for row in others
         )
 
+    def _overrule(self, digest: str, known_as: bytes, state: str | None) -> None:
+        self._database.insert("overruled", digest=digest, known_as=known_as, state=state or "")
 
-def _folder_key(sighting: Sighting) -> tuple[bytes, Owner]:
-    return place_of(sighting.path)[0], sighting.owner
+    def _keep_superseded(self, file: MeasuredFile, exam: int) -> int:
+        self._overrule(file.digest, file.known_as[0], file.state)
+        self._vacate(file.path)
+        copies = copies_of(self._database, file, exam=exam)
+        gone = [row["id"] for row in copies if row["is_superseded"] and not is_still_there(row)]
+        image = next(iter(gone), None)
+        revision = self._revisions[-1]
+        return self._images.put(file, image=image, exam=exam, revision=revision, is_superseded=True)
+
+    def _correct(self, row: sqlite3.Row, exam: int) -> None:
+        """Move an object that has been sent again, with its earlier copies, to `exam`."""
+        self._overrule(row["digest"], row["known_as"], row["state"])
+        self._images.supersede(row["id"])
+        statement = "SELECT id FROM images WHERE exam = ? AND digest = ? AND known_as = ?"
+        for copy in self._database.rows(statement, row["exam"], row["digest"], row["known_as"]):
+            self._images.move(copy["id"], exam)
+        self._exams.hand_over_if_empty(row["exam"], exam)
 
 
-def _is_same(row: sqlite3.Row, sighting: Sighting) -> bool:
-    return row["digest"] == sighting.digest and row["identity"] in sighting.identities
-
-
-def _is_still_there(row: sqlite3.Row) -> bool:
-    return bool(row["state"] == file_state(os.path.join(row["folder"], row["name"])))
+def _is_replaced(row: sqlite3.Row, file: MeasuredFile, exam: int) -> bool:
+    """Whether `file` is a new version of the image that lay in its place, and not another one."""
+    has_failed_before = not row["digest"]
+    is_new_version = row["exam"] == exam and row["known_as"] in file.known_as
+    return has_failed_before or (is_new_version and bool(file.digest))

@@ -25,8 +25,8 @@ class Step:
 
 def picture_key(record: Record) -> bytes:
     """A picture is its pixels with its SOP Instance UID or its file's name, as for a decision."""
-    name = record.header.instance_uid or os.path.basename(record.file or "")
-    return os.fsencode(f"{record.digest} {name}")
+    digest, _, name = record.picture
+    return os.fsencode(f"{digest} {name}")
 
 
 class History:

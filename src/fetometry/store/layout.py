@@ -23,7 +23,7 @@ TAUGHT = "taught"
 TAUGHT_MASKS = f"{TAUGHT}/masks"
 TAUGHT_MODEL = f"{TAUGHT}/taught.model"
 VERSION_1_COPIES = "version-1"
-DRAFTS = ".drafts"
+STAGING = ".drafts"
 
 _OWN_NAMES = {
     DATABASE,
@@ -40,9 +40,21 @@ _OWN_NAMES = {
     MARGINALS,
     TAUGHT,
     VERSION_1_COPIES,
-    DRAFTS,
+    STAGING,
 }
 _OWN_REPORT = re.compile(rf"{REPORTS}/exam-\d+(\.html)?")
+
+
+def report_page(exam_code: str) -> str:
+    return f"{REPORTS}/{exam_code}.html"
+
+
+def structured_report(exam_code: str) -> str:
+    return f"{REPORTS}/{exam_code}/{exam_code}-sr.dcm"
+
+
+def segmentation_object(exam_code: str, image_code: str) -> str:
+    return f"{REPORTS}/{exam_code}/{image_code}-seg.dcm"
 
 
 def is_results_folder(names: list[str]) -> bool:

@@ -1,6 +1,6 @@
 """The files that fetometry writes in a results folder. Only bytes that it wrote are ever replaced.
 
-A worker writes a draft. Its hash is stored before it takes its place, so that a run that is killed
+A file is staged first. Its hash is stored before it takes its place, so that a run that is killed
 in between leaves no file that the next would take for the user's.
 """
 
@@ -17,10 +17,11 @@ from pathlib import Path
 
 from fetometry.errors import UsageError
 from fetometry.store.database import Database
-from fetometry.store.layout import DRAFTS
+from fetometry.store.layout import STAGING
 
-# A run that has written no draft for this long was killed.
+# A run that has staged no file for this long was killed.
 ABANDONED_AFTER_S = 24 * 3600
+KEPT = "%s is not as fetometry wrote it, so it stays as it is."
 
 logger = logging.getLogger(__name__)
 
@@ -38,10 +39,14 @@ class StagedFile:
     file: str
     sha256: str
 
+    @classmethod
+    def of(cls, name: str, file: Path) -> StagedFile:
+        return cls(name, os.fspath(file), sha256_of(file))
+
 
 @dataclass(frozen=True)
 class Staging:
-    """Where one run's drafts wait. Workers get a copy of this."""
+    """Where one run's files wait. Workers get a copy of this."""
 
     folder: Path
 
@@ -61,7 +66,7 @@ class Outputs:
 
     @contextmanager
     def staging(self) -> Iterator[Staging]:
-        parent = self._folder.absolute() / DRAFTS
+        parent = self._folder.absolute() / STAGING
         for other in parent.glob("*"):
             with suppress(FileNotFoundError):  # Its run has just ended.
                 if time.time() - other.stat().st_mtime > ABANDONED_AFTER_S:
@@ -73,50 +78,71 @@ class Outputs:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def publish(self, drafts: Iterable[StagedFile]) -> list[StagedFile]:
-        """Put the drafts in place, and return those that went there. Each other one is logged."""
-        allowed = self.allow(drafts)
-        for draft in allowed:
-            self.place(draft)
+    def write(self, files: Iterable[StagedFile]) -> list[StagedFile]:
+        """Put the files in place, and return those that went there. Each other one is logged."""
+        allowed = self.allow(files)
+        for file in allowed:
+            self.place(file)
         return allowed
 
-    def allow(self, drafts: Iterable[StagedFile]) -> list[StagedFile]:
-        """Record, and return, the drafts that would replace nothing of the user's."""
+    def write_latest(self, files: list[StagedFile], revision: int) -> None:
+        """The same, unless another run has meanwhile written them from a later `revision`."""
+        allowed = self.allow(files)
+        with self._database.writing():
+            for file in allowed:
+                if self.revision_of(file.name) <= revision:
+                    self.place(file)
+                    self._database.set_fact(f"exported {file.name}", revision)
+
+    def revision_of(self, name: str) -> int:
+        """Return the revision that a table was last written from, or -1 if it is not there."""
+        revision = self._database.fact(f"exported {name}")
+        return revision if revision is not None and (self._folder / name).is_file() else -1
+
+    def allow(self, files: Iterable[StagedFile]) -> list[StagedFile]:
+        """Record, and return, the files that would replace nothing of the user's."""
         allowed = []
-        for draft in drafts:
-            if self._can_replace(draft.name, draft.sha256):
-                allowed.append(draft)
+        for file in files:
+            if self._can_replace(file.name, file.sha256):
+                allowed.append(file)
             else:
-                path = self._folder / draft.name
-                logger.warning("%s is not as fetometry wrote it, so it stays as it is.", path)
+                logger.warning(KEPT, self._folder / file.name)
         if allowed:
             with self._database.writing():
-                for draft in allowed:
-                    self.note(draft.name, draft.sha256)
+                for file in allowed:
+                    self.note(file.name, file.sha256)
         return allowed
 
-    def place(self, draft: StagedFile) -> None:
-        target = self._folder / draft.name
+    def place(self, file: StagedFile) -> None:
+        target = self._folder / file.name
         target.parent.mkdir(parents=True, exist_ok=True)
-        os.replace(draft.file, target)
+        os.replace(file.file, target)
 
-    def note(self, name: str, sha256: str) -> None:
-        """Record that fetometry wrote these bytes under this name."""
-        self._database.insert("outputs", path=os.fsencode(name), sha256=sha256)
+    def note(self, name: str, sha256: str, image: int | None = None) -> None:
+        """Record that fetometry wrote these bytes under this name, and any image that they show."""
+        self._database.insert("outputs", path=os.fsencode(name), sha256=sha256, image=image)
 
     def wrote(self, name: str, sha256: str) -> bool:
         statement = "SELECT 1 FROM outputs WHERE path = ? AND sha256 = ?"
         return bool(self._database.value(statement, os.fsencode(name), sha256))
 
-    def remove(self, name: str) -> None:
-        if self._can_replace(name):
-            (self._folder / name).unlink(missing_ok=True)
+    def remove(self, name: str) -> bool:
+        """Remove a file, and its folders if that empties them. Return False if the user edited it."""
+        if not self._can_replace(name):
+            return False
+        (self._folder / name).unlink(missing_ok=True)
+        with suppress(OSError):  # The folder holds more.
+            for folder in Path(name).parents[:-2]:
+                (self._folder / folder).rmdir()
+        return True
+
+    def wrote_any(self, name: str) -> bool:
+        statement = "SELECT 1 FROM outputs WHERE path = ? LIMIT 1"
+        return bool(self._database.value(statement, os.fsencode(name)))
 
     def is_foreign(self, name: str) -> bool:
-        """Whether a file is there, though fetometry never wrote one of this name."""
-        statement = "SELECT 1 FROM outputs WHERE path = ? LIMIT 1"
-        is_known = self._database.value(statement, os.fsencode(name))
-        return not is_known and (self._folder / name).exists()
+        """Return whether a file is there, though fetometry never wrote one of this name."""
+        return not self.wrote_any(name) and (self._folder / name).exists()
 
     def refuse_to_lose(self, *names: str) -> None:
         """Stop before a run whose tables could not be written."""

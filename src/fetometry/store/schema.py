@@ -1,6 +1,6 @@
 """The store's tables. Format version 1 was loose files, so the numbered steps start at 2."""
 
-VERSION = 2
+VERSION = 3
 # "feto", which tells our database from any other of the same name.
 APPLICATION_ID = 0x6665746F
 
@@ -78,5 +78,50 @@ MIGRATIONS = {
         "CREATE INDEX steps_by_picture ON steps (kind, picture, part)",
         # The rows of structures.csv, by the input's name among the masks.
         "CREATE TABLE structures (name BLOB PRIMARY KEY, rows TEXT NOT NULL)",
+    ),
+    # `version_2.py` fills these, and then drops the columns of `exams` that held derived results.
+    3: (
+        # `patient` is an `Identity`. A superseded image is the copy that a corrected one replaced.
+        "ALTER TABLE images RENAME COLUMN identity TO known_as",
+        "ALTER TABLE images RENAME COLUMN worksheet TO scanner_report",
+        "ALTER TABLE images ADD COLUMN patient TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE images ADD COLUMN accession TEXT",
+        "ALTER TABLE images ADD COLUMN is_superseded INTEGER NOT NULL DEFAULT 0",
+        # The size and time of each file that a correction replaced, should it be given again.
+        """CREATE TABLE overruled (
+            digest TEXT, known_as BLOB, state TEXT, PRIMARY KEY (digest, known_as, state)
+        ) WITHOUT ROWID""",
+        # The output that was asked for. Only with it are `names` and `headers` kept.
+        "ALTER TABLE exams ADD COLUMN identify INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE exams ADD COLUMN dicom INTEGER NOT NULL DEFAULT 0",
+        "CREATE TABLE names (image INTEGER PRIMARY KEY, patient TEXT NOT NULL)",
+        "CREATE TABLE headers (image INTEGER PRIMARY KEY, header BLOB NOT NULL)",
+        "CREATE TABLE crops (digest TEXT, shows TEXT, box TEXT, jpeg BLOB, UNIQUE (digest, shows))",
+        # What users said of an exam or of a patient's hashed ID, and rows that wait for their exam.
+        """CREATE TABLE statements (
+            id INTEGER PRIMARY KEY, exam INTEGER, patient TEXT, turn INTEGER, fields TEXT
+        )""",
+        "CREATE INDEX statements_by_exam ON statements (exam)",
+        "CREATE INDEX statements_by_patient ON statements (patient)",
+        """CREATE TABLE waiting_rows (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, turn INTEGER, fields TEXT
+        )""",
+        "CREATE TABLE waiting_keys (key TEXT, row INTEGER, PRIMARY KEY (key, row)) WITHOUT ROWID",
+        "CREATE INDEX waiting_keys_by_row ON waiting_keys (row)",
+        "CREATE TABLE operators (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE)",
+        # What is out of date, and what was last published.
+        "CREATE TABLE stale (mark INTEGER PRIMARY KEY AUTOINCREMENT, link TEXT UNIQUE)",
+        "CREATE TABLE blocks (block INTEGER PRIMARY KEY, revision INTEGER NOT NULL)",
+        """CREATE TABLE publications (
+            exam INTEGER PRIMARY KEY,
+            mark INTEGER NOT NULL,
+            rows TEXT NOT NULL,
+            files TEXT NOT NULL,
+            structured_report TEXT NOT NULL,
+            has_own_pictures INTEGER NOT NULL,
+            is_partial INTEGER NOT NULL
+        )""",
+        # The image that an overlay shows.
+        "ALTER TABLE outputs ADD COLUMN image INTEGER",
     ),
 }

@@ -12,17 +12,24 @@ from fetometry import __version__
 from fetometry.biometry.record import Record
 from fetometry.biometry.site import NO_SITE, Site
 from fetometry.errors import FetometryError
+from fetometry.exams.identity import Pseudonyms
 from fetometry.files import write_whole
+from fetometry.formulas.charts import ChartSet
 from fetometry.store import schema
+from fetometry.store.attachments import Attachments
+from fetometry.store.changes import Changes
 from fetometry.store.database import Database
 from fetometry.store.decisions import Decisions
-from fetometry.store.identity import Pseudonyms
+from fetometry.store.exams import Exams
 from fetometry.store.images import Images
 from fetometry.store.layout import DATABASE, RUN_FILE
 from fetometry.store.outputs import Outputs
+from fetometry.store.patients import Patients
+from fetometry.store.publications import Publications
+from fetometry.store.statements import Statements
 from fetometry.store.version_1 import migrate_files
-from fetometry.store.version_1_decisions import import_decisions
-from fetometry.store.visits import Visits
+from fetometry.store.version_1_decisions import has_unreadable_decisions, import_decisions
+from fetometry.store.version_2 import migrate_rows
 
 RUN_FILE_VERSION = 1
 _LIBRARIES = "numpy", "opencv-python-headless", "onnxruntime", "pillow", "pydicom"
@@ -39,19 +46,21 @@ class Store:
         self.folder = folder
         self.site = site
         self.database = Database(folder / DATABASE)
-        self.images = Images(self.database)
-        self.decisions = Decisions(self.database)
-        self.visits = Visits(self.database, self.in_force)
-        self.outputs = Outputs(self.database, folder)
         try:
-            # One transaction, so that a run that is killed here leaves all of it to the next.
-            with self.database.writing():
-                self._migrate()
-                import_decisions(self.database, folder)
+            self._bring_up_to_date()
         except BaseException:
             self.database.close()
             raise
         self.pseudonyms = Pseudonyms(self.database.fact("patient key"))
+        self.images = Images(self.database)
+        self.attachments = Attachments(self.database)
+        self.exams = Exams(self.database)
+        self.statements = Statements(self.database)
+        self.decisions = Decisions(self.database)
+        self.patients = Patients(self.database, self.in_force)
+        self.changes = Changes(self.database)
+        self.publications = Publications(self.database)
+        self.outputs = Outputs(self.database, folder)
 
     def __enter__(self) -> Self:
         return self
@@ -63,27 +72,54 @@ class Store:
         """A stored record, after its reviewer's decision and the site's adjustment."""
         return self.site.apply(self.decisions.applied(automatic))
 
-    def _migrate(self) -> None:
+    @property
+    def chart_set(self) -> ChartSet:
+        """The growth charts that this folder was last given."""
+        return self.database.fact("charts") or "intergrowth"
+
+    def use_charts(self, chart_set: ChartSet | None) -> None:
+        """Remember these charts. None leaves the last."""
+        if chart_set not in (None, self.chart_set):
+            with self.database.writing():
+                self.database.set_fact("charts", chart_set)
+                self.changes.mark_everyone()
+
+    def _bring_up_to_date(self) -> None:
         database = self.database
-        is_new = database.value("SELECT count(*) FROM sqlite_master") == 0
-        if not is_new and database.value("PRAGMA application_id") != schema.APPLICATION_ID:
+        with database.reading():
+            if self._version() == schema.VERSION and not has_unreadable_decisions(database):
+                return
+        # One transaction, so that a run that is killed here leaves all of it to the next.
+        with database.writing():
+            version = self._version()
+            for step, statements in schema.MIGRATIONS.items():
+                for statement in statements if step > version else ():
+                    database.rows(statement)
+            if version == 0:
+                database.rows(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+                database.set_fact("patient key", secrets.token_bytes(32))
+                migrate_files(database, self.folder)
+            if version < schema.VERSION:
+                migrate_rows(database, self.folder)
+                database.rows(f"PRAGMA user_version = {schema.VERSION}")
+            if version == 0 or has_unreadable_decisions(database):
+                import_decisions(database, self.folder)
+
+    def _version(self) -> int:
+        """Return the store's version, or 0 for a new one. One that we cannot open is refused."""
+        database = self.database
+        if database.value("SELECT count(*) FROM sqlite_master") == 0:
+            return 0
+        if database.value("PRAGMA application_id") != schema.APPLICATION_ID:
             raise FetometryError(
                 f"{database.path} was not stored by fetometry; move it, or choose another folder."
             )
-        version = database.value("PRAGMA user_version")
+        version = int(database.value("PRAGMA user_version"))
         if version > schema.VERSION:
             raise FetometryError(
                 f"{database.path} comes from a newer fetometry; upgrade to open it."
             )
-        for step, statements in schema.MIGRATIONS.items():
-            if step > version:
-                for statement in statements:
-                    database.rows(statement)
-                database.rows(f"PRAGMA user_version = {step}")
-        if is_new:
-            database.rows(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-            database.set_fact("patient key", secrets.token_bytes(32))
-            migrate_files(database, self.folder)
+        return version
 
     def note_run(self, options: Mapping[str, object]) -> None:
         """Leave the run's options, and the versions that it ran on, beside its results."""

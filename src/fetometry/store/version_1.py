@@ -12,12 +12,14 @@ from typing import Any
 
 from fetometry.biometry.record import Record
 from fetometry.errors import FetometryError
-from fetometry.files import remove_drafts, replacing
+from fetometry.exams.facts import exam_number
+from fetometry.exams.identity import Identity
+from fetometry.files import remove_drafts, replacing, write_whole
 from fetometry.reasons import Reason
 from fetometry.store import layout
 from fetometry.store.database import Database
-from fetometry.store.identity import Owner
-from fetometry.store.images import Images, Sighting, exam_id
+from fetometry.store.erasing import Traces
+from fetometry.store.images import Images, MeasuredFile
 from fetometry.store.outputs import Outputs, sha256_of
 from fetometry.tables.reading import comparable
 
@@ -53,6 +55,7 @@ _SENTENCES = {
     "megapixels": Reason.TOO_LARGE,
     "crashed the program": Reason.CRASHED,
 }
+_TABLES = layout.RESULTS_JSONL, layout.RESULTS_CSV, layout.EXAMS_CSV
 _RENAMED = {"edd": "edd_by_this_scans_size"}
 _NUMERIC_COLUMN = re.compile(r"images|dicom_files|.*_(mm|days|g|centile|z)")
 # What a damaged line can raise as it is parsed.
@@ -68,27 +71,46 @@ def migrate_files(database: Database, folder: Path) -> None:
     if not (has_records or (folder / layout.RUN_FILE).exists()):
         return
     remove_drafts(folder / layout.VERSION_1_COPIES)
-    tables = layout.RESULTS_JSONL, layout.RESULTS_CSV, layout.EXAMS_CSV
-    for name in (*tables, DECISIONS_FILE, OWNERS_FILE, layout.RUN_FILE):
+    for name in (*_TABLES, DECISIONS_FILE, OWNERS_FILE, layout.RUN_FILE):
         if (folder / name).exists():
             copy = folder / layout.VERSION_1_COPIES / name
             with (folder / name).open("rb") as original, replacing(copy, durable=True) as file:
                 shutil.copyfileobj(original, file)
     _import_exam_rows(database, folder / layout.EXAMS_CSV)
     names = _import_output_names(database, folder / OWNERS_FILE)
-    _adopt_outputs(Outputs(database, folder), folder, tables, names)
-    database.revise()
+    _adopt_outputs(Outputs(database, folder), folder, names)
+
+
+def strike_from_files(folder: Path, traces: Traces) -> None:
+    """Take some exams out of the loose files of version 1 that a folder still holds."""
+    copies = folder / layout.VERSION_1_COPIES
+    if not copies.is_dir():
+        return
+    # These hold only paths, and the store has taken over from them.
+    for path in (folder / OWNERS_FILE, copies / OWNERS_FILE, copies / layout.RUN_FILE):
+        path.unlink(missing_ok=True)
+    digests = [record.digest.encode() for record in traces.records if record.digest]
+    for path in (folder / DECISIONS_FILE, *(copies / name for name in (*_TABLES, DECISIONS_FILE))):
+        lines = path.read_bytes().splitlines(keepends=True) if path.is_file() else []
+        others = [
+            line
+            for line in lines
+            if not traces.are_named_in(line) and not any(digest in line for digest in digests)
+        ]
+        if others != lines:
+            write_whole(path, b"".join(others), durable=True)
 
 
 def _import_records(database: Database, path: Path) -> None:
     images = Images(database)
     for lines, records in _files_in(path):
         source = lines[0]["input"]
-        exam = exam_id(lines[0]["exam_code"])
-        database.insert("exams", id=exam, study_uid=records[0].header.study_uid or "")
+        exam = exam_number(lines[0]["exam_code"])
+        study_uid = records[0].header.study_uid or ""
+        database.insert("exams", id=exam, study_uid=study_uid, link=f"exam {exam}")
         # With no stamp it is measured again when next seen, which also tells its patient.
-        sighting = Sighting(source["path"], None, None, Owner(), records)
-        images.put(sighting, image=source["number"], exam=exam, revision=0)
+        file = MeasuredFile(source["path"], None, None, Identity(), records)
+        images.put(file, image=source["number"], exam=exam, revision=0)
 
 
 def _files_in(path: Path) -> Iterator[tuple[list[dict[str, Any]], list[Record]]]:
@@ -191,11 +213,9 @@ def _import_output_names(database: Database, path: Path) -> set[str]:
     return set(owners)
 
 
-def _adopt_outputs(
-    outputs: Outputs, folder: Path, tables: tuple[str, ...], names: set[str]
-) -> None:
+def _adopt_outputs(outputs: Outputs, folder: Path, names: set[str]) -> None:
     """Version 1 kept no hashes. Its files count as unchanged, but for masks, which people correct."""
-    written = [folder / name for name in tables if (folder / name).exists()]
+    written = [folder / name for name in _TABLES if (folder / name).exists()]
     written += folder.glob(f"{layout.REPORTS}/exam-*.html")
     written += folder.glob(f"{layout.REPORTS}/exam-*/*.dcm")
     written += _pictures(folder / layout.OVERLAYS, names)

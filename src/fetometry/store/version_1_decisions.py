@@ -1,4 +1,4 @@
-"""Reading version 1's `decisions.jsonl`. It is read again whenever it changes, so it can be mended."""
+"""Reading version 1's `decisions.jsonl`. While a line of it is unreadable, it can still be mended."""
 
 import hashlib
 import json
@@ -13,6 +13,7 @@ from typing import Any
 
 from fetometry.biometry.decision import Decision
 from fetometry.errors import FetometryError
+from fetometry.store.changes import Changes
 from fetometry.store.database import Database
 from fetometry.store.version_1 import DECISIONS_FILE, MALFORMED
 
@@ -23,6 +24,10 @@ _STRUCTURE_IN = {"head": "head", "abdomen": "abdomen", "femur": "femur", "sagitt
 _BAD_BYTE = "\N{REPLACEMENT CHARACTER}"
 
 logger = logging.getLogger(__name__)
+
+
+def has_unreadable_decisions(database: Database) -> bool:
+    return bool(database.fact("unreadable decisions"))
 
 
 def import_decisions(database: Database, folder: Path) -> None:
@@ -36,7 +41,9 @@ def import_decisions(database: Database, folder: Path) -> None:
         unreadable = _import(database, content.decode("utf-8-sig", errors="replace"))
         database.set_fact("decisions file", sha256)
         database.set_fact("unreadable decisions", ", ".join(map(str, unreadable)))
-        database.revise()
+        changes = Changes(database)
+        for image in database.rows("SELECT id FROM images"):
+            changes.mark_image(image["id"])
     if numbers := database.fact("unreadable decisions"):
         logger.warning(
             "%s: line %s cannot be read, and is kept there. An image that it names does not count "

@@ -1,7 +1,7 @@
 """Which rows of a user's table are about which exam."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,38 +16,70 @@ KEY_COLUMNS = {
 }
 
 
+class RowKey(NamedTuple):
+    column: str
+    text: str
+
+
 class ExamKey(NamedTuple):
     study_uid: str | None
     accession: str | None
-    folder: Path
+    folders: tuple[Path, ...]
 
 
 class RowIndex:
     """Rows' numbers, by the study UID, accession number or folder that they name."""
 
     def __init__(self) -> None:
-        self._rows: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._rows: dict[RowKey, list[int]] = defaultdict(list)
 
     def add(self, row: TableRow) -> bool:
-        """Returns whether it names an exam. Only its most exact key counts, as studies share folders."""
-        kind = next((kind for kind in KEY_COLUMNS if row.cells.get(kind)), None)
-        if kind:
-            self._rows[kind, comparable(row.cells[kind]).rstrip("/")].append(row.number)
-        return kind is not None
+        """Index the row, and return whether it names an exam."""
+        if key := key_of(row):
+            self._rows[key].append(row.number)
+        return key is not None
 
     def rows_of(self, exams: Sequence[ExamKey]) -> list[list[int]]:
-        found = [list(self._naming(exam)) for exam in exams]
+        """Return the numbers of each exam's rows."""
+        found = [self._naming(own_keys(exam)) for exam in exams]
         outright = {number for numbers in found for number in numbers}
         for numbers, exam in zip(found, exams, strict=True):
-            # A study's files often lie in series folders, below the one that people call its own.
-            for folder in exam.folder.parents if exam.study_uid else ():
-                above = self._naming(ExamKey(None, None, folder))
-                numbers += [number for number in above if number not in outright]
+            numbers += [each for each in self._naming(keys_above(exam)) if each not in outright]
         return [sorted(set(numbers)) for numbers in found]
 
-    def _naming(self, exam: ExamKey) -> Iterator[int]:
-        keys = [("study_uid", exam.study_uid), ("accession", exam.accession)]
-        keys += [("folder", ending) for ending in path_endings(exam.folder)]
-        for kind, key in keys:
-            for column in (kind, "exam") if key else ():
-                yield from self._rows.get((column, comparable(key or "")), ())
+    def _naming(self, keys: Iterator[RowKey]) -> list[int]:
+        return [number for key in keys for number in self._rows.get(key, ())]
+
+
+def key_of(row: TableRow) -> RowKey | None:
+    """Return what a row names. Only its most exact key counts, as studies share folders."""
+    kind = next((kind for kind in KEY_COLUMNS if row.cells.get(kind)), None)
+    return RowKey(kind, comparable(row.cells[kind]).rstrip("/")) if kind else None
+
+
+def own_keys(exam: ExamKey) -> Iterator[RowKey]:
+    """Yield every key that names the exam outright."""
+    named = [("study_uid", exam.study_uid), ("accession", exam.accession)]
+    named += [("folder", ending) for folder in exam.folders for ending in path_endings(folder)]
+    for kind, text in named:
+        for column in (kind, "exam") if text else ():
+            yield RowKey(column, comparable(text or ""))
+
+
+def keys_above(exam: ExamKey) -> Iterator[RowKey]:
+    """Yield the folders above a study's. Its files often lie in series folders, below its own."""
+    above = {parent for folder in exam.folders for parent in folder.parents}
+    return own_keys(ExamKey(None, None, tuple(above) if exam.study_uid else ()))
+
+
+def anchored(key: RowKey, anchors: Iterable[Path]) -> list[RowKey]:
+    """Return the keys for a row that is kept for later: a folder's name is made a whole path.
+
+    That path starts at one of `anchors` or above it, so that `second` is not everyone's.
+    """
+    if key.column not in ("folder", "exam"):
+        return [key]
+    starts = {start for anchor in anchors for start in (anchor, *anchor.parents)}
+    paths = {comparable(str(start / key.text)) for start in starts}
+    others = ("study_uid", "accession") if key.column == "exam" else ()
+    return [RowKey(kind, key.text) for kind in others] + [RowKey("folder", path) for path in paths]

@@ -97,10 +97,10 @@ def read_table(
         raise UsageError(f"{path} is no CSV table ({error}); save it as CSV UTF-8.") from error
 
 
-def name_unused_rows(path: Path, numbers: Iterable[int]) -> None:
+def name_unused_rows(path: Path, numbers: Iterable[int], *, fate: str = "are not used") -> None:
     if unused := sorted(numbers):
         named = _first_few(list(map(str, unused)))
-        logger.warning("%s: these rows fit no exam here, and are not used: %s.", path, named)
+        logger.warning("%s: these rows fit no exam here, and %s: %s.", path, fate, named)
 
 
 def _first_few(names: list[str]) -> str:

@@ -29,11 +29,15 @@ def usable_cores() -> int:
 
 @dataclass(frozen=True)
 class Workers:
-    """`jobs` defaults to every core. `background` workers give way to the program that waits."""
+    """`jobs` defaults to every core. `background` workers give way to the program that waits.
+
+    With `in_process`, none is started, and the caller does the work.
+    """
 
     jobs: int | None = None
     scheduler: str | None = None
     background: bool = False
+    in_process: bool = False
 
     def __post_init__(self) -> None:
         if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs > 0):

@@ -1,7 +1,9 @@
 """The one runner: a job over many items, in order, with bounded memory and contained faults."""
 
 import logging
+import time
 import traceback
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
@@ -15,6 +17,8 @@ from fetometry.workers.pool import Workers
 
 MAX_BATCH = 12
 BATCHES_AHEAD = 4
+# Results are committed this often, which is also the most work that a kill can lose.
+COMMIT_EVERY_S = 0.3
 
 logger = logging.getLogger(__name__)
 
@@ -43,12 +47,33 @@ def run[Item, Result](
 
     An OSError, such as a full disk, is no fault of the item, and stops the run.
     """
+    if workers.in_process:
+        for item in items:
+            # As on the workers: pydicom warns of every oddity in a header, and quotes it.
+            with warnings.catch_warnings(action="ignore"):
+                results = _each(job, [item])
+            yield from _logged([item], results)
+        return
     remaining = iter(items)
     while count:
         count, suspects = yield from _until_a_crash(job, remaining, count, workers)
         # Any task in flight may have broken the pool, so each is tried again with no other.
         while suspects:
             yield from _one_at_a_time(job, suspects, workers)
+
+
+def in_batches[Item](items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Yield what has come since the last batch, as often as is worth a transaction."""
+    batch = []
+    started = time.monotonic()
+    for item in items:
+        batch.append(item)
+        if time.monotonic() - started > COMMIT_EVERY_S:
+            yield batch
+            batch = []
+            started = time.monotonic()
+    if batch:
+        yield batch
 
 
 def _until_a_crash[Item, Result](

@@ -1,0 +1,45 @@
+"""What an exam's report and DICOM objects are made from, besides its assessment."""
+
+from dataclasses import dataclass
+
+from fetometry.scans.crops import Crop
+from fetometry.scans.scan import Patient
+from fetometry.store.attachments import CropKey
+from fetometry.store.patients import StoredExam
+from fetometry.store.store import Store
+
+
+@dataclass(frozen=True)
+class Materials:
+    """`crops` and `headers` are by image code. `headers` is None where no DICOM was asked for.
+
+    `is_partial` says that some are lacking, as their files had gone before they were needed.
+    """
+
+    folder: str
+    identify: bool
+    patient: Patient | None
+    crops: dict[str | None, Crop]
+    headers: dict[str | None, bytes] | None
+    is_partial: bool
+
+
+def materials_of(store: Store, exam: StoredExam) -> Materials:
+    """Return them from the store alone."""
+    crops = {}
+    for record in exam.pictured:
+        keys = (
+            CropKey.of(record, whole_field=each) for each in dict.fromkeys((exam.identify, False))
+        )
+        if crop := next(filter(None, map(store.attachments.crop, keys)), None):
+            crops[record.image_code] = crop
+    is_partial = len(crops) < len(exam.pictured)
+    headers: dict[str | None, bytes] = {}
+    for image in exam.referenced if exam.dicom else ():
+        if header := store.attachments.header(image.copies):
+            headers |= {record.image_code: header for record in image.records}
+        is_partial |= header is None
+    copies = (copy for image in exam.images for copy in image.copies)
+    patient = store.attachments.patient(copies) if exam.identify else None
+    asked = headers if exam.dicom else None
+    return Materials(exam.folder, exam.identify, patient, crops, asked, is_partial)

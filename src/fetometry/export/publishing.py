@@ -1,0 +1,160 @@
+"""`publish`: bringing stale patients' outputs up to date, from the store alone."""
+
+import logging
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import replace
+
+from fetometry import __version__
+from fetometry.exams.facts import PatientFacts, exam_code
+from fetometry.export.exam_index import render_index
+from fetometry.export.exam_table import COLUMNS
+from fetometry.export.materials import materials_of
+from fetometry.export.patient_job import PatientJob, PatientTask, StagedExam
+from fetometry.export.table import csv_bytes
+from fetometry.store.layout import EXAMS_CSV, INDEX
+from fetometry.store.outputs import KEPT
+from fetometry.store.publications import Publication
+from fetometry.store.store import Store
+from fetometry.workers.observer import Observer
+from fetometry.workers.pool import Workers
+from fetometry.workers.runner import Fault, in_batches, run
+
+type _Done = tuple[PatientTask, dict[int, StagedExam] | Fault]
+
+logger = logging.getLogger(__name__)
+
+
+def mark_if_another_edition(store: Store) -> None:
+    """Make everyone stale if the last outputs came from another release, or another site file."""
+    edition = {"published version": __version__, "published site": store.site.to_bytes()}
+    if any(store.database.fact(name) != value for name, value in edition.items()):
+        with store.database.writing():
+            for name, value in edition.items():
+                store.database.set_fact(name, value)
+            store.changes.mark_everyone()
+
+
+def mark_if_not_whole(store: Store, exams: Iterable[int], *, files_are_here: bool) -> None:
+    """Make stale those that have lost an output, or that lack what their files could now give."""
+    with store.database.reading():
+        lacking = [
+            exam
+            for exam in exams
+            if not (last := store.publications.get(exam)).files
+            or not all((store.folder / name).exists() for name in last.files)
+            or (files_are_here and last.is_partial)
+        ]
+    with store.database.writing():
+        for exam in lacking:
+            store.changes.mark_exam(exam)
+
+
+def publish(store: Store, links: list[str], workers: Workers, observer: Observer) -> list[int]:
+    """Write these patients' reports and DICOM objects, and remove those that no longer apply.
+
+    Parameters
+    ----------
+    store : The only source of what is written.
+    links : The patients. Those that are not stale are passed over.
+    workers : They assess and draw.
+    observer : It is told of each patient.
+
+    Returns
+    -------
+    The ids of the exams that were published. `export_exams` then writes their rows.
+    """
+    published = []
+    observer.begin(len(links))
+    with store.outputs.staging() as staging:
+        job = PatientJob(store.folder.absolute(), staging, store.chart_set)
+        tasks = (_task(store, link) for link in links)
+        with closing(run(job, tasks, len(links), workers)) as results:
+            for batch in in_batches(results):
+                published += _commit(store, batch, observer)
+    return published
+
+
+def _task(store: Store, link: str) -> PatientTask:
+    with store.database.reading():
+        mark = store.changes.mark_of(link)
+        if mark is None:  # Another run has just published her.
+            return PatientTask(None, PatientFacts(()), {}, {})
+        patient = store.patients.load(link)
+        materials = {number: materials_of(store, exam) for number, exam in patient.exams.items()}
+        last = {number: store.publications.get(number) for number in store.exams.linked(link)}
+    return PatientTask(mark, patient.facts, materials, last)
+
+
+def _commit(store: Store, batch: list[_Done], observer: Observer) -> list[int]:
+    staged = [(task, _or_failures(task, result)) for task, result in batch]
+    files = (file for _, exams in staged for exam in exams.values() for file in exam.files)
+    allowed = set(store.outputs.allow(files))
+    published = []
+    with store.database.writing():
+        for task, exams in staged:
+            if task.mark is None or _is_overtaken(store, task):
+                continue
+            for number, last in task.last.items():
+                exam = exams.get(number, StagedExam(Publication()))
+                for file in filter(allowed.__contains__, exam.files):
+                    store.outputs.place(file)
+                _remove(store, set(last.files) - set(exam.publication.files))
+                store.publications.put(number, replace(exam.publication, mark=task.mark))
+                store.exams.remove_if_empty(number)
+            store.changes.settle(task.mark)
+            published += exams
+    for _, exams in staged:
+        observer.advance([_status(number, exam) for number, exam in exams.items()])
+    return published
+
+
+def _or_failures(task: PatientTask, result: dict[int, StagedExam] | Fault) -> dict[int, StagedExam]:
+    """Return rows that say what went wrong, so that no out-of-date result is left standing."""
+    if not isinstance(result, Fault):
+        return result
+    failures = {}
+    for number in task.materials:
+        failure = {"exam_code": exam_code(number), "reasons": result.sentence}
+        row = dict.fromkeys(COLUMNS) | failure | {"reason_codes": result.reason}
+        failures[number] = StagedExam(replace(task.last[number], rows=[row], files=[]), [], result)
+    return failures
+
+
+def _is_overtaken(store: Store, task: PatientTask) -> bool:
+    """Whether another run has published or forgotten any of her exams since she was read."""
+    return any(
+        not store.exams.exists(number) or store.publications.get(number).mark != last.mark
+        for number, last in task.last.items()
+    )
+
+
+def _remove(store: Store, names: set[str]) -> None:
+    for name in sorted(names):
+        if not store.outputs.remove(name):
+            logger.warning(f"{KEPT} It is out of date.", store.folder / name)
+
+
+def _status(number: int, exam: StagedExam) -> str:
+    code = exam_code(number)
+    if exam.fault:
+        logger.debug("%s", exam.fault.trace)
+        lacking = "DICOM output" if exam.publication.files else "report"
+        logger.warning("%s has no %s. %s", code, lacking, exam.fault.sentence)
+        return "not reported"
+    if exam.publication.rows[0]["dicom_files"] == 0:
+        cause = "its files have gone" if exam.publication.is_partial else "it has no DICOM image"
+        logger.warning("%s: No DICOM was written, as %s.", code, cause)
+    return "reported"
+
+
+def export_exams(store: Store) -> None:
+    """Write every published exam's rows as exams.csv and index.html, if those are out of date."""
+    revision = store.database.fact("publications") or 0
+    if all(store.outputs.revision_of(name) == revision for name in (EXAMS_CSV, INDEX)):
+        return
+    rows = list(store.publications.all_rows())
+    with store.outputs.staging() as staging:
+        table = staging.write(EXAMS_CSV, csv_bytes(COLUMNS, rows))
+        index = staging.write(INDEX, render_index(rows).encode())
+        store.outputs.write_latest([table, index], revision)
