@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fetometry.anatomy.calipers import calipers_through
-from fetometry.networks.looks import Looks
+from fetometry.networks.augmentation import AugmentedPredictions
 from fetometry.networks.network import Network
 from fetometry.networks.recognition import recognise
 from tests.helpers import save, simulated
@@ -53,8 +53,8 @@ def test_a_few_steps_give_weights_that_the_product_loads(tmp_path, monkeypatch):
 
     assert torch.load(tmp_path / "final.pt")["step"] == 3
     assert network.limits == shipping.LIMITS
-    chances = recognise(Looks(network, simulated("head").pixels)).chances
-    assert sum(chances.values()) == pytest.approx(1)
+    probabilities = recognise(AugmentedPredictions(network, simulated("head").pixels)).probabilities
+    assert sum(probabilities.values()) == pytest.approx(1)
     assert encoder.exists()
 
 
@@ -62,9 +62,9 @@ def test_intervals_widen_until_they_hold_experts_who_draw_otherwise():
     from training.calibrate import interval_line
 
     rng = np.random.default_rng(0)
-    doubts = rng.uniform(0.01, 0.03, 400)
+    uncertainties = rng.uniform(0.01, 0.03, 400)
     is_ours = np.arange(400) < 250
-    errors = rng.normal(np.where(is_ours, 0, -0.025), doubts / 2)
-    line = interval_line(doubts, errors, is_ours)
-    held = np.abs(errors) <= line["floor"] + line["slope"] * doubts
+    errors = rng.normal(np.where(is_ours, 0, -0.025), uncertainties / 2)
+    line = interval_line(uncertainties, errors, is_ours)
+    held = np.abs(errors) <= line["floor"] + line["slope"] * uncertainties
     assert held.mean() == pytest.approx(0.95, abs=0.005)

@@ -9,12 +9,12 @@ from scipy import optimize, stats
 
 from fetometry.anatomy.calipers import calipers_through
 from fetometry.biometry import checks
-from fetometry.biometry.locate import LOCATED_IN, LOCATORS
+from fetometry.biometry.locate import LOCATORS, located_in
 from fetometry.biometry.measurements import measurements_from
 from fetometry.biometry.outliner import Outliner
 from fetometry.errors import Declined
 from fetometry.labels.values import UNLABELLED
-from fetometry.networks.looks import Looks
+from fetometry.networks.augmentation import AugmentedPredictions
 from fetometry.networks.network import Network
 from fetometry.networks.recognition import OUTLINED_VIEWS
 from fetometry.scans.scan import NO_SCALE, Scan
@@ -32,24 +32,24 @@ MIN_CRF_GAIN = 0.001
 
 
 def intervals(network: Network, rows: list[Row]) -> dict[str, dict[str, float]]:
-    """By measure, the line from doubt to the 95% interval's relative half-width."""
+    """By measure, the line from uncertainty to the 95% interval's relative half-width."""
     found = defaultdict(list)
     for row in rows:
         if row.calipers is None or row.is_off_plane:
             continue
-        structure = LOCATED_IN[row.view]
-        looks = Looks(network, row.grey())
+        structure = located_in(row.view)[0]
+        predictions = AugmentedPredictions(network, row.grey())
         try:
-            placement = LOCATORS[structure](looks)
+            placement = LOCATORS[structure](predictions)
             checks.check_placement(
-                placement, structure, looks, max_misfit=network.limits.max_misfit
+                placement, structure, predictions, max_misfit=network.limits.max_misfit
             )
         except Declined:
             continue
         values = measurements_from(structure, placement.calipers, scale=NO_SCALE, aspect=1)
         for name, measured in values.items():
             error = row.references_px[name] / measured.value - 1
-            found[name].append((placement.doubt, error, row.follows_convention))
+            found[name].append((placement.uncertainty, error, row.follows_convention))
     return {
         name: interval_line(*map(np.array, zip(*cases, strict=True)))
         for name, cases in found.items()
@@ -57,15 +57,15 @@ def intervals(network: Network, rows: list[Row]) -> dict[str, dict[str, float]]:
 
 
 def interval_line(
-    doubts: np.ndarray, errors: np.ndarray, follows_convention: np.ndarray
+    uncertainties: np.ndarray, errors: np.ndarray, follows_convention: np.ndarray
 ) -> dict[str, float]:
-    """Half-width = floor + slope * doubt.
+    """Half-width = floor + slope * uncertainty.
 
     It is fitted where the expert drew as the product does. A user's experts may not, so it is then
     widened until it holds 95% of all the errors.
     """
-    floor, slope = _fitted_line(doubts[follows_convention], errors[follows_convention])
-    needed = np.abs(errors) / (floor + slope * doubts)
+    floor, slope = _fitted_line(uncertainties[follows_convention], errors[follows_convention])
+    needed = np.abs(errors) / (floor + slope * uncertainties)
     widening = max(float(np.quantile(needed, COVERAGE)), 1.0)
     return {
         "floor": round(widening * floor, 5),
@@ -74,12 +74,12 @@ def interval_line(
     }
 
 
-def _fitted_line(doubts: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
+def _fitted_line(uncertainties: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
     """The floor and the slope, from a heavy-tailed fit that allows for its few patients.
 
-    Doubt carries at least a third of the width, as a few dozen good scans can hide its effect.
+    Uncertainty carries at least a third of the width, as a few dozen good scans can hide its effect.
     """
-    relative = doubts / np.median(doubts)
+    relative = uncertainties / np.median(uncertainties)
 
     def cost(parameters: np.ndarray) -> float:
         log_size, share = parameters
@@ -89,7 +89,7 @@ def _fitted_line(doubts: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
     log_size, share = optimize.minimize(cost, [-4, 0.5], bounds=[(-8, 0), (1 / 3, 0.9)]).x
     factor = stats.t.ppf((1 + COVERAGE) / 2, TAIL_DEGREES) * (1 + 1 / np.sqrt(len(errors)))
     half_width = float(np.exp(log_size) * factor)
-    return float(half_width * (1 - share)), float(half_width * share / np.median(doubts))
+    return float(half_width * (1 - share)), float(half_width * share / np.median(uncertainties))
 
 
 def true_mask(row: Row, shape: tuple[int, ...]) -> np.ndarray:

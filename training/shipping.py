@@ -17,12 +17,12 @@ from training.network import CLASSES, MAP_STRIDE, SHIPPED_MAPS, Network
 
 IN_8_BITS = "/model/stage", "/model/merge"
 LIMITS = Limits(
-    sure_chance=0.9,
-    min_view_chance=0.7,
-    max_off_plane_chance=0.35,
+    sure_probability=0.9,
+    min_view_probability=0.7,
+    max_off_plane_probability=0.35,
     close_up_px=165,
     max_misfit=0.05,
-    max_doubt={"head": 0.055, "abdomen": 0.055, "femur": 0.05},
+    max_uncertainty={"head": 0.055, "abdomen": 0.055, "femur": 0.05},
 )
 
 

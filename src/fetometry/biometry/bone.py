@@ -19,7 +19,7 @@ MIN_LENGTH = 8
 JUST_PAST_AN_END = np.array([5, 6, 8])
 WELL_PAST_AN_END = np.arange(8, 30, 2)
 MAX_ENDS = 6
-MIN_END_CHANCE = 0.03
+MIN_END_PROBABILITY = 0.03
 # Another pair of ends contests the best when it has this share of its score, and another length.
 RIVAL_SCORE = 0.5
 RIVAL_LENGTH = 0.1
@@ -38,7 +38,7 @@ class BoneFit:
 
 class _End(NamedTuple):
     point: np.ndarray
-    chance: float
+    probability: float
 
 
 def fit_bone(shaft_log_odds: np.ndarray, end_log_odds: np.ndarray) -> BoneFit:
@@ -48,7 +48,7 @@ def fit_bone(shaft_log_odds: np.ndarray, end_log_odds: np.ndarray) -> BoneFit:
     for first, second in combinations(_peaks(_enlarged(end_log_odds)), 2):
         line = Line(np.array([first.point, second.point]))
         if line.length > MIN_LENGTH:
-            clarity = np.sqrt(first.chance * second.chance)
+            clarity = np.sqrt(first.probability * second.probability)
             fits.append(BoneFit(line, float(clarity * _support(shaft, line))))
     if not fits:
         raise Declined(Reason.NO_BONE)
@@ -103,18 +103,20 @@ def fit_bone_to_mask(log_odds: np.ndarray) -> Line:
     return Line(centre + np.outer([along.min() - 0.5, along.max() + 0.5], axes[:, 1]))
 
 
-def _peaks(chances: np.ndarray) -> list[_End]:
+def _peaks(probabilities: np.ndarray) -> list[_End]:
     """The highest local maxima, each placed at the centre of mass around it."""
-    is_highest = chances == cv2.dilate(chances, np.ones((7, 7), np.uint8))
-    tops = np.argwhere(is_highest & (chances > MIN_END_CHANCE)).tolist()
+    is_highest = probabilities == cv2.dilate(probabilities, np.ones((7, 7), np.uint8))
+    tops = np.argwhere(is_highest & (probabilities > MIN_END_PROBABILITY)).tolist()
     peaks = []
-    for y, x in sorted(tops, key=lambda top: -chances[tuple(top)])[:MAX_ENDS]:
+    for y, x in sorted(tops, key=lambda top: -probabilities[tuple(top)])[:MAX_ENDS]:
         top = max(y - 4, 0)
         left = max(x - 4, 0)
-        summit = np.maximum(chances[top : y + 5, left : x + 5] - 0.25 * chances[y, x], 0)
+        summit = np.maximum(
+            probabilities[top : y + 5, left : x + 5] - 0.25 * probabilities[y, x], 0
+        )
         moments = cv2.moments(summit)
         offset = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
-        peaks.append(_End(offset + (left, top), float(chances[y, x])))
+        peaks.append(_End(offset + (left, top), float(probabilities[y, x])))
     return peaks
 
 

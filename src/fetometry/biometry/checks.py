@@ -4,11 +4,10 @@ import numpy as np
 
 from fetometry.anatomy.calipers import Calipers, Ellipse, Line
 from fetometry.anatomy.catalogue import Structure
-from fetometry.anatomy.views import View
 from fetometry.biometry.locate import Placement
 from fetometry.errors import Declined
 from fetometry.geometry import stretching
-from fetometry.networks.looks import Looks
+from fetometry.networks.augmentation import AugmentedPredictions
 from fetometry.networks.network import Limits
 from fetometry.networks.recognition import Recognition
 from fetometry.reasons import Reason
@@ -23,40 +22,44 @@ FIELD_BLACK = 2
 
 
 def check_view(found: Recognition, limits: Limits) -> None:
-    if found.view == View.OTHER:
-        raise Declined(Reason.OTHER_VIEW)
-    if found.view != View.SAGITTAL and found.chances[found.likeliest] < limits.min_view_chance:
+    if found.probabilities[found.likeliest] < limits.min_view_probability:
         raise Declined(Reason.UNCERTAIN_VIEW, view=found.view)
 
 
 def check_head_plane(found: Recognition, limits: Limits) -> None:
-    if found.off_plane_chance > limits.max_off_plane_chance:
+    if found.off_plane_probability > limits.max_off_plane_probability:
         raise Declined(Reason.OFF_PLANE)
 
 
 def check_placement(
-    placement: Placement, structure: Structure, looks: Looks, *, max_misfit: float
+    placement: Placement,
+    structure: Structure,
+    predictions: AugmentedPredictions,
+    *,
+    max_misfit: float,
 ) -> None:
-    if _is_cut_off(placement.calipers, looks):
+    if _is_cut_off(placement.calipers, predictions):
         raise Declined(Reason.OUT_OF_PICTURE, structure=structure.name)
-    on_square_pixels = placement.calipers.moved(stretching(1, looks.aspect))
+    on_square_pixels = placement.calipers.moved(stretching(1, predictions.aspect))
     if on_square_pixels.diameter < MIN_SIZE_PX:
         raise Declined(Reason.TOO_SMALL, structure=structure.name, pixels=MIN_SIZE_PX)
     if isinstance(on_square_pixels, Ellipse):
         major, minor = on_square_pixels.radii
         if placement.misfit > max_misfit or minor / major < structure.min_axis_ratio:
             raise Declined(Reason.BAD_FIT)
-    if placement.doubt > looks.network.limits.max_doubt[structure.name]:
+    limits = predictions.network.limits.max_uncertainty
+    # A structure with no limit of its own is held to the strictest.
+    if placement.uncertainty > limits.get(structure.name, min(limits.values())):
         raise Declined(Reason.UNCLEAR_BORDER, structure=structure.name)
 
 
-def _is_cut_off(calipers: Calipers, looks: Looks) -> bool:
-    corners = np.reshape(looks.content, (2, 2)).astype(float)
+def _is_cut_off(calipers: Calipers, predictions: AugmentedPredictions) -> bool:
+    corners = np.reshape(predictions.content, (2, 2)).astype(float)
     if isinstance(calipers, Ellipse):
         return bool(_outside(calipers.outline(60), corners).mean() > MAX_OUTSIDE_SHARE)
     margin = EDGE_MARGIN * (corners[1, 0] - corners[0, 0])
     is_at_edge = _outside(calipers.points, corners + [[margin], [-margin]]).any()
-    return bool(is_at_edge) or _ends_at_field_edge(looks.grey, calipers)
+    return bool(is_at_edge) or _ends_at_field_edge(predictions.grey, calipers)
 
 
 def _outside(points: np.ndarray, corners: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Placing the calipers from the network's looks, at the whole picture and from close by."""
+"""Placing the calipers from the network's predictions on the whole picture and on close-ups."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,42 +8,43 @@ import numpy as np
 
 from fetometry.anatomy.calipers import Calipers, Ellipse, Line
 from fetometry.anatomy.catalogue import ABDOMEN, FEMUR, HEAD, Structure
+from fetometry.anatomy.views import View
 from fetometry.biometry.bone import BoneFit, fit_bone
 from fetometry.errors import Declined
-from fetometry.networks.looks import Looks
+from fetometry.networks.augmentation import AugmentedPredictions
 from fetometry.networks.maps import OutlineFit
-from fetometry.networks.network import Look
+from fetometry.networks.network import Prediction
 from fetometry.reasons import Reason
 
 MAX_RIVAL_AREA = 0.3
 MIN_BONE_SCORE = 0.2
 MAX_BONE_DISAGREEMENT = 0.12
-BONE_LOOKS = 4
-MIN_AGREEING_LOOKS = 3
+BONE_PREDICTIONS = 4
+MIN_AGREEING_PREDICTIONS = 3
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Calipers in the picture's pixels. `doubt` grows with the likely relative error."""
+    """Calipers in the picture's pixels. `uncertainty` grows with the likely relative error."""
 
     calipers: Calipers
-    doubt: float
+    uncertainty: float
     misfit: float = 0.0
 
 
-def locate_head(looks: Looks) -> Placement:
-    """The close-up's ellipse, which is the more exact. The whole picture's only adds to the doubt."""
-    whole = usable(looks.whole.plain.outline(HEAD.name))
-    close = usable(looks.close_up(HEAD.name).mirrored.outline(HEAD.name))
-    return Placement(close.ellipse, _doubt([whole, close]), close.misfit)
+def locate_head(predictions: AugmentedPredictions) -> Placement:
+    """The close-up's ellipse, which is the more exact. The whole picture's adds to the uncertainty."""
+    whole = usable(predictions.whole.plain.outline(HEAD.name))
+    close = usable(predictions.close_up(HEAD.name).mirrored.outline(HEAD.name))
+    return Placement(close.ellipse, _uncertainty([whole, close]), close.misfit)
 
 
-def locate_section(looks: Looks, name: str) -> Placement:
-    """The mean ellipse of four looks: the whole and a close-up, each plain and mirrored."""
-    four = looks.whole.both() + looks.close_up(name).both()
-    fits = [usable(look.outline(name)) for look in four]
+def locate_section(predictions: AugmentedPredictions, name: str) -> Placement:
+    """The mean ellipse of four predictions: the whole and a close-up, each plain and mirrored."""
+    four = predictions.whole.both() + predictions.close_up(name).both()
+    fits = [usable(prediction.outline(name)) for prediction in four]
     ellipse = Ellipse.mean([fit.ellipse for fit in fits])
-    return Placement(ellipse, _doubt(fits), float(np.mean([fit.misfit for fit in fits])))
+    return Placement(ellipse, _uncertainty(fits), float(np.mean([fit.misfit for fit in fits])))
 
 
 def usable(fit: OutlineFit | None) -> OutlineFit:
@@ -54,7 +55,7 @@ def usable(fit: OutlineFit | None) -> OutlineFit:
     return fit
 
 
-def _doubt(fits: list[OutlineFit]) -> float:
+def _uncertainty(fits: list[OutlineFit]) -> float:
     own = np.mean([hypot(fit.softness, fit.misfit) for fit in fits])
     return hypot(own, _disagreement([fit.ellipse for fit in fits]))
 
@@ -63,36 +64,36 @@ def _disagreement(calipers: list[Ellipse] | list[Line]) -> float:
     return float(np.log([each.length for each in calipers]).std()) if len(calipers) > 1 else 0.0
 
 
-def locate_femur(looks: Looks) -> Placement:
-    """The ends that most of four looks agree on."""
-    fits = _bones(looks.whole.both())
+def locate_femur(predictions: AugmentedPredictions) -> Placement:
+    """The ends that most of four predictions agree on."""
+    fits = _bones(predictions.whole.both())
     if not fits:
         raise Declined(Reason.NO_BONE)
     first_guess = _clearest(fits).line
-    size_on_canvas = first_guess.moved(looks.whole.canvas.placement).length
-    fits += _bones(looks.around(first_guess.centre, size_on_canvas).both())
+    size_on_canvas = first_guess.moved(predictions.whole.canvas.placement).length
+    fits += _bones(predictions.around(first_guess.centre, size_on_canvas).both())
     lead = _clearest(fits).line
     aligned = [replace(fit, line=_turned_like(fit.line, lead)) for fit in fits]
     agreeing = [fit for fit in aligned if _gap(fit.line, lead) < MAX_BONE_DISAGREEMENT]
-    if len(agreeing) < MIN_AGREEING_LOOKS or sum(fit.contested for fit in fits) > 1:
+    if len(agreeing) < MIN_AGREEING_PREDICTIONS or sum(fit.contested for fit in fits) > 1:
         raise Declined(Reason.TWO_BONES)
     scores = [fit.score for fit in agreeing]
-    score = sum(scores) / BONE_LOOKS
+    score = sum(scores) / BONE_PREDICTIONS
     if score < MIN_BONE_SCORE:
         raise Declined(Reason.NO_BONE)
     ends = np.average([fit.line.points for fit in agreeing], 0, scores)
-    doubt = hypot(_disagreement([fit.line for fit in agreeing]), 0.01 / score)
-    return Placement(Line(ends), doubt)
+    uncertainty = hypot(_disagreement([fit.line for fit in agreeing]), 0.01 / score)
+    return Placement(Line(ends), uncertainty)
 
 
-def _bones(looks: list[Look]) -> list[BoneFit]:
+def _bones(predictions: list[Prediction]) -> list[BoneFit]:
     fits = []
-    for look in looks:
+    for prediction in predictions:
         try:
-            fit = fit_bone(look.maps["femur"], look.maps["femur_ends"])
+            fit = fit_bone(prediction.maps["femur"], prediction.maps["femur_ends"])
         except Declined:
             continue
-        fits.append(replace(fit, line=fit.line.moved(look.to_picture)))
+        fits.append(replace(fit, line=fit.line.moved(prediction.to_picture)))
     return fits
 
 
@@ -110,10 +111,14 @@ def _gap(line: Line, lead: Line) -> float:
     return float(np.hypot(*(line.points - lead.points).T).max()) / lead.length
 
 
-# The structures that are found without help. A view has at most one.
-LOCATORS: dict[Structure, Callable[[Looks], Placement]] = {
+# The structures that are found without help. A view may have several.
+LOCATORS: dict[Structure, Callable[[AugmentedPredictions], Placement]] = {
     HEAD: locate_head,
-    ABDOMEN: lambda looks: locate_section(looks, ABDOMEN.name),
+    ABDOMEN: lambda predictions: locate_section(predictions, ABDOMEN.name),
     FEMUR: locate_femur,
 }
-LOCATED_IN = {structure.view: structure for structure in LOCATORS}
+
+
+def located_in(view: View | None) -> list[Structure]:
+    """The structures of a view that have a locator, in the order of `LOCATORS`."""
+    return [structure for structure in LOCATORS if structure.view == view]

@@ -13,12 +13,12 @@ from fetometry.anatomy.views import View
 from fetometry.biometry import checks
 from fetometry.biometry.bone import fit_bone_to_mask
 from fetometry.biometry.cine import Loop, Sampled, sampled
-from fetometry.biometry.locate import LOCATED_IN, LOCATORS, Placement, usable
+from fetometry.biometry.locate import LOCATORS, Placement, located_in, usable
 from fetometry.biometry.measurements import Measurement, check_possible, measurements_from
 from fetometry.biometry.record import Record, Status
 from fetometry.errors import Declined, UsageError
 from fetometry.geometry import resizing
-from fetometry.networks.looks import Looks
+from fetometry.networks.augmentation import AugmentedPredictions
 from fetometry.networks.maps import fit_outline
 from fetometry.networks.network import Network, bundled_network
 from fetometry.networks.recognition import Recognition, recognise
@@ -98,8 +98,8 @@ class Measurer:
 
     def _record(self, scan: Scan, number: int) -> Record:
         panel = scan.panels[number]
-        looks = Looks(self.network, panel.cut(scan.pixels), panel.aspect)
-        found = recognise(looks)
+        predictions = AugmentedPredictions(self.network, panel.cut(scan.pixels), panel.aspect)
+        found = recognise(predictions)
         view = self.view or found.view or View.OTHER
         record = Record(
             frame=scan.frame,
@@ -113,7 +113,7 @@ class Measurer:
             header=scan.header,
             echo_box=tuple(
                 int(edge + start)
-                for edge, start in zip(looks.content, 2 * panel.box[:2], strict=True)
+                for edge, start in zip(predictions.content, 2 * panel.box[:2], strict=True)
             ),
         )
         if scan.colour is not None and has_false_colours(panel.cut(scan.colour)):
@@ -121,51 +121,84 @@ class Measurer:
         if found.view is None or scan.header.modality not in ULTRASOUND_MODALITIES:
             return replace(record, view=View.OTHER).declined(Reason.NO_ULTRASOUND)
         try:
-            return replace(record, measurements=self._measurements(scan, panel, looks, found, view))
+            return replace(
+                record, measurements=self._measurements(scan, panel, predictions, found, view)
+            )
         except Declined as declined:
             return record.declined(declined.reason, **declined.details)
 
     def _measurements(
-        self, scan: Scan, panel: Panel, looks: Looks, found: Recognition, view: View
+        self,
+        scan: Scan,
+        panel: Panel,
+        predictions: AugmentedPredictions,
+        found: Recognition,
+        view: View,
     ) -> dict[str, Measurement]:
+        """Of each structure that passes its checks. Where none does, the first one's reason stands."""
         colour = None if scan.colour is None else panel.cut(scan.colour)
+        measurements: dict[str, Measurement] = {}
+        refusals = []
         try:
-            structure = self._structure(found, view)
-            placement = self._placement(scan, panel, looks, structure)
+            structures = self._structures(found, view)
         except Declined:
             checks.check_flow(colour, None)  # Flow is the likelier cause, and easy to mend.
             raise
-        checks.check_flow(colour, placement.calipers)
+        for structure in structures:
+            placement = None
+            try:
+                self._check_plane(found, structure)
+                placement = self._placement(scan, panel, predictions, structure)
+                checks.check_flow(colour, placement.calipers)
+                measurements |= self._values(panel, structure, placement)
+            except Declined as declined:
+                refusals.append((declined, placement))
+        if measurements:
+            return measurements
+        refusal, placement = refusals[0]
+        if placement is None:
+            checks.check_flow(colour, None)
+        raise refusal
+
+    def _structures(self, found: Recognition, view: View) -> list[Structure]:
+        """What there is to measure in this view. A trained model's one mask is the first of them."""
+        structures = located_in(view)
+        if not structures and view == View.SAGITTAL:
+            raise Declined(Reason.SAGITTAL)
+        if not structures:
+            raise Declined(Reason.GIVEN_AS_OTHER if self.view else Reason.OTHER_VIEW)
+        if self.view is None:
+            checks.check_view(found, self.network.limits)
+        return structures[:1] if self.model else structures
+
+    def _check_plane(self, found: Recognition, structure: Structure) -> None:
+        if structure is HEAD and not (self.model or self.any_head_plane):
+            checks.check_head_plane(found, self.network.limits)
+
+    def _values(
+        self, panel: Panel, structure: Structure, placement: Placement
+    ) -> dict[str, Measurement]:
         left, top, _, _ = panel.box
         measurements = measurements_from(
             structure,
             placement.calipers.moved(resizing(1, 1, left, top)),
             scale=panel.scale,
             aspect=panel.aspect,
-            half_widths=None if self.model else self.network.half_widths(placement.doubt),
+            half_widths=None if self.model else self.network.half_widths(placement.uncertainty),
         )
         check_possible(measurements)
         return measurements
 
-    def _structure(self, found: Recognition, view: View) -> Structure:
-        """What there is to measure in this view."""
-        if self.view is None:
-            checks.check_view(found, self.network.limits)
-        if view not in LOCATED_IN:
-            raise Declined(Reason.SAGITTAL if view == View.SAGITTAL else Reason.GIVEN_AS_OTHER)
-        structure = LOCATED_IN[view]
-        if structure is HEAD and not (self.model or self.any_head_plane):
-            checks.check_head_plane(found, self.network.limits)
-        return structure
-
-    def _placement(self, scan: Scan, panel: Panel, looks: Looks, structure: Structure) -> Placement:
+    def _placement(
+        self, scan: Scan, panel: Panel, predictions: AugmentedPredictions, structure: Structure
+    ) -> Placement:
         if self.model:
             placement = _from_mask(self.model, scan, panel, structure)
             max_misfit = MAX_TRAINED_MISFIT
         else:
-            placement = LOCATORS[structure](looks)
+            placement = LOCATORS[structure](predictions)
             max_misfit = self.network.limits.max_misfit
-        checks.check_placement(placement, structure, looks, max_misfit=max_misfit)
+        checks.check_placement(placement, structure, predictions, max_misfit=max_misfit)
         return placement
 
 
@@ -173,7 +206,7 @@ def _from_mask(model: Model, scan: Scan, panel: Panel, structure: Structure) -> 
     part = model.segment_panel(scan, panel)
     (lattice,) = part.lattice
     if structure.shape is Line:
-        return Placement(fit_bone_to_mask(lattice).moved(part.to_panel), doubt=0)
+        return Placement(fit_bone_to_mask(lattice).moved(part.to_panel), uncertainty=0)
     rows, columns = lattice.shape
     fit = usable(fit_outline(lattice, (0, 0, columns - 1, rows - 1)))
-    return Placement(fit.ellipse.moved(part.to_panel), doubt=0, misfit=fit.misfit)
+    return Placement(fit.ellipse.moved(part.to_panel), uncertainty=0, misfit=fit.misfit)

@@ -7,9 +7,8 @@ import numpy as np
 
 from fetometry.anatomy.calipers import Ellipse
 from fetometry.anatomy.views import View
-from fetometry.biometry.locate import LOCATED_IN
 from fetometry.labels.values import DEFAULT_NAME
-from fetometry.networks.looks import Looks
+from fetometry.networks.augmentation import AugmentedPredictions
 from fetometry.networks.maps import largest_piece
 from fetometry.networks.network import Network, bundled_network
 from fetometry.networks.recognition import OUTLINED_VIEWS, Recognition, recognise
@@ -21,7 +20,7 @@ from fetometry.segmentation.partition import grid_of
 from fetometry.segmentation.regions import Regions
 
 # A mask is no measurement, so a structure is outlined on less evidence than `measure` needs.
-MIN_OUTLINE_CHANCE = 0.1
+MIN_OUTLINE_PROBABILITY = 0.1
 _NAMES = {View.SAGITTAL: "fetus", View.OTHER: DEFAULT_NAME}
 
 
@@ -34,22 +33,24 @@ class Outliner:
         parts = []
         views = []
         for panel in scan.panels:
-            looks = Looks(self.network, panel.cut(scan.pixels), panel.aspect)
-            found = recognise(looks)
-            parts.append(self._part(looks, found, panel, crf))
+            predictions = AugmentedPredictions(self.network, panel.cut(scan.pixels), panel.aspect)
+            found = recognise(predictions)
+            parts.append(self._part(predictions, found, panel, crf))
             views.append(found.view)
         view = next((view for view in views if view in OUTLINED_VIEWS), View.OTHER)
         name = _NAMES.get(view, str(view))
         return Segmentation(scan.pixels.shape, tuple(parts), (name,), view)
 
-    def _part(self, looks: Looks, found: Recognition, panel: Panel, crf: bool) -> PanelSegmentation:
+    def _part(
+        self, predictions: AugmentedPredictions, found: Recognition, panel: Panel, crf: bool
+    ) -> PanelSegmentation:
         view = found.likeliest_outlined
-        canvas = looks.whole.canvas
+        canvas = predictions.whole.canvas
         columns, rows = (side // self.network.stride for side in self.network.input_size)
         cells = grid_of((rows, columns), 1)
         association = np.full(len(cells), -CERTAIN)
-        if found.chances[view] > MIN_OUTLINE_CHANCE:
-            association = _association(looks, view, cells).ravel().astype(float)
+        if found.probabilities[view] > MIN_OUTLINE_PROBABILITY:
+            association = _association(predictions, view, cells).ravel().astype(float)
         brightness = cv2.resize(canvas.pixels, (columns, rows), interpolation=cv2.INTER_AREA)
         features = np.sqrt(brightness.reshape(-1, 1) / 16)
         return PanelSegmentation(
@@ -62,17 +63,22 @@ class Outliner:
         )
 
 
-def _association(looks: Looks, view: View, cells: Regions) -> np.ndarray:
+def _association(predictions: AugmentedPredictions, view: View, cells: Regions) -> np.ndarray:
     """One patch of the view's map. A head or abdomen that fits an ellipse well becomes that ellipse."""
-    if view in LOCATED_IN and LOCATED_IN[view].shape is Ellipse:
-        outlines = looks.whole.plain.outline(view), looks.close_up(view).mirrored.outline(view)
-        fits = [fit for fit in outlines if fit and fit.misfit < looks.network.limits.max_misfit]
+    if view in (View.HEAD, View.ABDOMEN):
+        outlines = (
+            predictions.whole.plain.outline(view),
+            predictions.close_up(view).mirrored.outline(view),
+        )
+        fits = [
+            fit for fit in outlines if fit and fit.misfit < predictions.network.limits.max_misfit
+        ]
         if len(fits) == len(outlines):
             ellipse = Ellipse.mean([fit.ellipse for fit in fits])
-            on_cells = ellipse.moved(np.linalg.inv(looks.whole.plain.to_picture))
+            on_cells = ellipse.moved(np.linalg.inv(predictions.whole.plain.to_picture))
             depth_inside = 1 - on_cells.relative_radius(cells.centres)
             softness = np.mean([fit.softness for fit in fits])
             return (depth_inside / softness).clip(-CERTAIN, CERTAIN)
-    log_odds = looks.whole.mean_map(view)
+    log_odds = predictions.whole.mean_map(view)
     piece, _ = largest_piece(log_odds)
     return np.where(piece, 1, -1) * np.abs(log_odds)

@@ -1,1 +1,1 @@
-"""The bundled networks: their weights, their canvas, and their looks at a picture."""
+"""The bundled networks: their weights, their canvas, and their predictions on a picture."""

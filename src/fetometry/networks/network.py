@@ -17,21 +17,21 @@ NETWORK_FILE = "network.onnx"
 
 @dataclass(frozen=True)
 class Limits:
-    """When to look again, and when to decline. They were chosen on patients left out of training.
+    """When to predict again, and when to decline. They were chosen on the validation patients.
 
-    Sizes are in canvas pixels, and `max_doubt` is by structure.
+    Sizes are in canvas pixels, and `max_uncertainty` is by structure.
     """
 
-    sure_chance: float
-    min_view_chance: float
-    max_off_plane_chance: float
+    sure_probability: float
+    min_view_probability: float
+    max_off_plane_probability: float
     close_up_px: float
     max_misfit: float
-    max_doubt: dict[str, float]
+    max_uncertainty: dict[str, float]
 
 
 @dataclass(frozen=True)
-class Look:
+class Prediction:
     """One pass. `maps` are log-odds, in cells of `stride` canvas pixels.
 
     `logits` are the network's classes, then a head off the biometry planes.
@@ -86,14 +86,15 @@ class Network:
     def id(self) -> str:
         return self.folder.name
 
-    def look(self, canvas: Canvas) -> Look:
+    def predict(self, canvas: Canvas) -> Prediction:
         maps, logits, *_ = run(self.folder / NETWORK_FILE, canvas.pixels)
-        return Look(canvas, self.stride, dict(zip(self.maps, maps, strict=False)), logits)
+        return Prediction(canvas, self.stride, dict(zip(self.maps, maps, strict=False)), logits)
 
-    def half_widths(self, doubt: float) -> dict[str, float]:
+    def half_widths(self, uncertainty: float) -> dict[str, float]:
         """By measure, half the 95% interval for disagreement with an expert, as a share of the value."""
         return {
-            name: line["floor"] + line["slope"] * doubt for name, line in self.intervals.items()
+            name: line["floor"] + line["slope"] * uncertainty
+            for name, line in self.intervals.items()
         }
 
 

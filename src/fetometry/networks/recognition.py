@@ -1,4 +1,4 @@
-"""Which view a picture shows, from as few of the network's looks as will settle it."""
+"""Which view a picture shows, from as few of the network's predictions as will settle it."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 
 from fetometry.anatomy.views import View
-from fetometry.networks.looks import Looks
+from fetometry.networks.augmentation import AugmentedPredictions
 from fetometry.networks.maps import probability
-from fetometry.networks.network import Look
+from fetometry.networks.network import Prediction
 
 # The network's class for what is no ultrasound at all.
 NO_ULTRASOUND = "none"
 OUTLINED_VIEWS = View.HEAD, View.ABDOMEN, View.FEMUR, View.SAGITTAL
-# One look that is sure of these is enough: on validation scans, no further look overturned it.
+# One prediction that is sure of these is enough: on validation scans, no other overturned it.
 NOTHING_TO_MEASURE = NO_ULTRASOUND, View.OTHER, View.SAGITTAL
 MIN_SIDE_PX = 48
 MIN_GREY_SPREAD = 1.0
@@ -25,12 +25,12 @@ PAPER_GREY = 200
 class Recognition:
     """The probability of each of the network's classes, and of a head being off the biometry planes."""
 
-    chances: dict[str, float]
-    off_plane_chance: float = 0.0
+    probabilities: dict[str, float]
+    off_plane_probability: float = 0.0
 
     @property
     def likeliest(self) -> str:
-        return max(self.chances, key=self.chances.__getitem__)
+        return max(self.probabilities, key=self.probabilities.__getitem__)
 
     @property
     def view(self) -> View | None:
@@ -39,44 +39,44 @@ class Recognition:
 
     @property
     def likeliest_outlined(self) -> View:
-        return max(OUTLINED_VIEWS, key=self.chances.__getitem__)
+        return max(OUTLINED_VIEWS, key=self.probabilities.__getitem__)
 
 
-def recognise(looks: Looks) -> Recognition:
-    classes = looks.network.classes
-    limits = looks.network.limits
-    if _is_blank_or_paper(looks):
+def recognise(predictions: AugmentedPredictions) -> Recognition:
+    classes = predictions.network.classes
+    limits = predictions.network.limits
+    if _is_blank_or_paper(predictions):
         return Recognition(dict.fromkeys(classes, 0.0) | {NO_ULTRASOUND: 1.0})
-    sure = limits.sure_chance
-    found = _from_looks(classes, [looks.whole.plain])
-    if any(found.chances[name] > sure for name in NOTHING_TO_MEASURE):
+    sure = limits.sure_probability
+    found = _averaged(classes, [predictions.whole.plain])
+    if any(found.probabilities[name] > sure for name in NOTHING_TO_MEASURE):
         return found
-    if found.chances[View.HEAD] < sure or found.off_plane_chance > 1 - sure:
-        found = _from_looks(classes, looks.whole.both())
+    if found.probabilities[View.HEAD] < sure or found.off_plane_probability > 1 - sure:
+        found = _averaged(classes, predictions.whole.both())
     view = found.likeliest
-    is_sure = found.chances[view] > sure
-    is_plane_unsure = view == View.HEAD and 1 - sure < found.off_plane_chance < sure
+    is_sure = found.probabilities[view] > sure
+    is_plane_unsure = view == View.HEAD and 1 - sure < found.off_plane_probability < sure
     if is_plane_unsure or not is_sure:
-        closer = looks.close_up(found.likeliest_outlined)
-        return _from_looks(classes, looks.whole.both() + closer.both())
+        closer = predictions.close_up(found.likeliest_outlined)
+        return _averaged(classes, predictions.whole.both() + closer.both())
     # A small thorax in fluid can look like an early head. Measuring needs this close-up anyway.
-    if view == View.ABDOMEN or (view == View.HEAD and found.off_plane_chance < sure):
-        return _from_looks(classes, [looks.whole.plain, looks.close_up(view).mirrored])
+    if view == View.ABDOMEN or (view == View.HEAD and found.off_plane_probability < sure):
+        return _averaged(classes, [predictions.whole.plain, predictions.close_up(view).mirrored])
     return found
 
 
-def _is_blank_or_paper(looks: Looks) -> bool:
-    left, top, right, bottom = looks.content
+def _is_blank_or_paper(predictions: AugmentedPredictions) -> bool:
+    left, top, right, bottom = predictions.content
     if min(right - left, bottom - top) < MIN_SIDE_PX:
         return True
-    canvas = looks.whole.canvas
+    canvas = predictions.whole.canvas
     left, top, right, bottom = canvas.filled
     mean, spread = cv2.meanStdDev(canvas.pixels[top:bottom, left:right])
     return bool(spread.item() < MIN_GREY_SPREAD or mean.item() > PAPER_GREY)
 
 
-def _from_looks(classes: tuple[str, ...], looks: list[Look]) -> Recognition:
-    logits = np.add.reduce([look.logits for look in looks]) / len(looks)
+def _averaged(classes: tuple[str, ...], predictions: list[Prediction]) -> Recognition:
+    logits = np.add.reduce([prediction.logits for prediction in predictions]) / len(predictions)
     odds = np.exp(logits[:-1] - logits[:-1].max())
-    chances = dict(zip(classes, (odds / odds.sum()).tolist(), strict=True))
-    return Recognition(chances, float(probability(logits[-1])))
+    probabilities = dict(zip(classes, (odds / odds.sum()).tolist(), strict=True))
+    return Recognition(probabilities, float(probability(logits[-1])))

@@ -2,18 +2,13 @@
 
 from dataclasses import asdict, replace
 
-from fetometry.anatomy.calipers import as_points
 from fetometry.anatomy.catalogue import STRUCTURES
 from fetometry.anatomy.views import View
 from fetometry.biometry.decision import Decision
-from fetometry.biometry.guess import guess
-from fetometry.biometry.locate import LOCATED_IN, LOCATORS
-from fetometry.biometry.measurer import Measurer
+from fetometry.biometry.locate import LOCATORS, located_in
 from fetometry.biometry.record import Record, Status, Verdict
+from fetometry.biometry.suggestion import suggest
 from fetometry.errors import FetometryError
-from fetometry.geometry import resizing
-from fetometry.networks.looks import Looks
-from fetometry.networks.recognition import recognise
 from fetometry.review.drafts import Draft
 from fetometry.review.exams import Exams
 from fetometry.review.scans import Json, Key, Scans, StaleError
@@ -144,28 +139,10 @@ class Checking:
         """Calipers for a view, or for the likeliest. Where the checks fail, a guess and the `doubt`."""
         scan = self._scans.scan(number, int(request["frame"]))
         part = scan.panels[panel]
-        measurer = Measurer()
-        looks = Looks(measurer.network, part.cut(scan.pixels), part.aspect)
-        if request["view"] is None:
-            view = max(LOCATED_IN, key=recognise(looks).chances.__getitem__)
-        else:
-            view = View(request["view"])
-        if view not in LOCATED_IN:
-            return {"view": view, "points": {}, "doubt": None}
-        alone = [replace(scan, panels=(part,))]
-        (record,) = measurer.measure(alone)
-        if record.view == view and record.measurements:
-            return {"view": view, "points": record.points, "doubt": None}
-        (forced,) = Measurer(view, any_head_plane=True).measure(alone)
-        structure = LOCATED_IN[view]
-        left, top, _, _ = part.box
-        points = forced.points
-        if not points:
-            calipers = guess(looks, structure).moved(resizing(1, 1, left, top))
-            points = {structure.name: as_points(calipers.points.round(2).tolist())}
-        doubt = forced.reason or record.reason or f"This looks like a {record.view} view."
-        draft = Draft(view, scan.frame, points).within(part.box)
-        return {"view": view, "points": draft.points, "doubt": doubt}
+        found = suggest(scan, part, None if request["view"] is None else View(request["view"]))
+        draft = Draft(found.view, scan.frame, found.points)
+        points = draft.within(part.box).points if found.warning else found.points
+        return {"view": found.view, "points": points, "doubt": found.warning}
 
 
 def _after(action: str, automatic: Record, before: Decision | None, draft: Draft | None) -> State:
@@ -192,4 +169,4 @@ def _doubt(record: Record) -> float:
         return record.relative_half_width
     if record.status == Status.FAILED:
         return -1.0
-    return 1.0 if record.view in LOCATED_IN else 0.0
+    return 1.0 if located_in(record.view) else 0.0

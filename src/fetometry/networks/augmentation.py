@@ -1,4 +1,4 @@
-"""The network's looks at one picture, each taken only when it is needed."""
+"""Test-time augmentation: mirrored and close-up predictions, each made only when it is needed."""
 
 from functools import cached_property
 
@@ -8,36 +8,36 @@ import numpy as np
 from fetometry.geometry import transform
 from fetometry.networks.canvas import Canvas, content_box, place
 from fetometry.networks.maps import largest_piece
-from fetometry.networks.network import Look, Network
+from fetometry.networks.network import Network, Prediction
 
 # Beyond these, a close-up is unlike any sample that the network trained on.
 ENLARGEMENT_RANGE = 0.8, 2.2
 
 
-class Pair:
-    """The looks at one canvas, as it is and mirrored."""
+class MirroredPair:
+    """The predictions on one canvas, as it is and mirrored."""
 
     def __init__(self, network: Network, canvas: Canvas) -> None:
         self._network = network
         self.canvas = canvas
 
     @cached_property
-    def plain(self) -> Look:
-        return self._network.look(self.canvas)
+    def plain(self) -> Prediction:
+        return self._network.predict(self.canvas)
 
     @cached_property
-    def mirrored(self) -> Look:
-        return self._network.look(self.canvas.mirrored())
+    def mirrored(self) -> Prediction:
+        return self._network.predict(self.canvas.mirrored())
 
-    def both(self) -> list[Look]:
+    def both(self) -> list[Prediction]:
         return [self.plain, self.mirrored]
 
     def mean_map(self, name: str) -> np.ndarray:
-        """On the cells of the plain look."""
+        """On the cells of the plain prediction."""
         return (self.plain.maps[name] + self.mirrored.maps[name][:, ::-1]) / 2
 
 
-class Looks:
+class AugmentedPredictions:
     """`grey` is (height, width) uint8, and `aspect` is a pixel's height over its width."""
 
     def __init__(self, network: Network, grey: np.ndarray, aspect: float = 1.0) -> None:
@@ -45,10 +45,12 @@ class Looks:
         self.grey = grey
         self.aspect = aspect
         self.content = content_box(grey)
-        self.whole = Pair(network, place(grey, self.content, network.input_size, aspect=aspect))
-        self._close_ups: dict[str, Pair] = {}
+        self.whole = MirroredPair(
+            network, place(grey, self.content, network.input_size, aspect=aspect)
+        )
+        self._close_ups: dict[str, MirroredPair] = {}
 
-    def around(self, centre: np.ndarray, size_on_canvas: float) -> Pair:
+    def around(self, centre: np.ndarray, size_on_canvas: float) -> MirroredPair:
         """The window in which a structure at `centre` has the size that the network knows best."""
         size = self.network.input_size
         enlargement = np.clip(self.network.limits.close_up_px / size_on_canvas, *ENLARGEMENT_RANGE)
@@ -56,9 +58,9 @@ class Looks:
         half = np.array(size) / whole_factors / enlargement / 2
         window = (*(centre - half), *(centre + half))
         canvas = place(self.grey, self.content, size, aspect=self.aspect, window=window)
-        return Pair(self.network, canvas)
+        return MirroredPair(self.network, canvas)
 
-    def close_up(self, name: str) -> Pair:
+    def close_up(self, name: str) -> MirroredPair:
         """Round the main patch in the map of this name, or the whole where it has none."""
         if name not in self._close_ups:
             x, y, width, height = self._patch(name)

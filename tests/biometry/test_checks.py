@@ -1,0 +1,87 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fetometry.anatomy.calipers import Line
+from fetometry.anatomy.catalogue import HEAD, STRUCTURES
+from fetometry.biometry.locate import LOCATORS, Placement
+from fetometry.biometry.measurer import Measurer
+from fetometry.errors import Declined
+from fetometry.networks.network import Network, bundled_network
+from fetometry.reasons import Reason
+from fetometry.scans.scan import Scan
+from tests.helpers import simulated
+
+
+def measured(view, /, **options):
+    (record,) = Measurer(**options).measure([Scan.from_array(simulated(view).pixels)])
+    return record
+
+
+@pytest.fixture
+def off_plane(monkeypatch):
+    """The network says of every head that it is off the biometry planes."""
+    predict = Network.predict
+
+    def as_off_plane(network, canvas):
+        prediction = predict(network, canvas)
+        return replace(prediction, logits=np.array([*prediction.logits[:-1], 4]))
+
+    monkeypatch.setattr(Network, "predict", as_off_plane)
+
+
+@pytest.mark.usefixtures("off_plane")
+@pytest.mark.parametrize("view", [None, "head"])
+def test_a_head_off_the_biometry_planes_is_declined(view):
+    record = measured("head", view=view)
+    assert (record.view, record.reason_code, record.measurements) == ("head", "off-plane", {})
+
+
+@pytest.mark.parametrize(("share", "reason"), [(0.99, None), (1.01, "unclear-border")])
+@pytest.mark.parametrize("view", ["head", "abdomen", "femur"])
+def test_a_border_is_declined_just_past_its_limit_of_uncertainty(monkeypatch, view, share, reason):
+    locate = LOCATORS[STRUCTURES[view]]
+    uncertainty = share * bundled_network().limits.max_uncertainty[view]
+    monkeypatch.setitem(
+        LOCATORS, STRUCTURES[view], lambda each: replace(locate(each), uncertainty=uncertainty)
+    )
+    assert measured(view).reason_code == reason
+
+
+def locate_cerebellum(_predictions):
+    centre = simulated("head").calipers.mean(0)
+    return Placement(Line(centre + np.array([[-40, 0], [40, 0]])), uncertainty=0.01)
+
+
+def locate_nothing(_predictions):
+    raise Declined(Reason.NO_OUTLINE)
+
+
+def test_a_second_locator_adds_its_measure_to_the_view(monkeypatch):
+    before = measured("head").measurements
+    monkeypatch.setitem(LOCATORS, STRUCTURES["cerebellum"], locate_cerebellum)
+    after = measured("head").measurements
+    assert after.pop("TCD").value == 80
+    assert after == before
+
+
+def test_each_structure_of_a_view_is_declined_on_its_own(monkeypatch):
+    monkeypatch.setitem(LOCATORS, STRUCTURES["cerebellum"], locate_nothing)
+    assert list(measured("head").measurements) == ["HC", "BPD", "OFD"]
+    monkeypatch.setitem(LOCATORS, HEAD, locate_nothing)
+    assert measured("head").reason_code == "no-outline"
+
+
+@pytest.mark.usefixtures("off_plane")
+def test_the_check_of_the_plane_holds_back_only_the_skull(monkeypatch):
+    monkeypatch.setitem(LOCATORS, STRUCTURES["cerebellum"], locate_cerebellum)
+    assert list(measured("head").measurements) == ["TCD"]
+
+
+@pytest.mark.parametrize(
+    ("view", "structure", "name"), [("sagittal", "crown-rump", "CRL"), ("other", "humerus", "HL")]
+)
+def test_a_view_with_no_locator_can_be_given_one(monkeypatch, view, structure, name):
+    monkeypatch.setitem(LOCATORS, STRUCTURES[structure], locate_cerebellum)
+    assert list(measured(view).measurements) == [name]
