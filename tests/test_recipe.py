@@ -43,7 +43,7 @@ def test_a_few_steps_give_weights_that_the_product_loads(tmp_path, monkeypatch):
     monkeypatch.setattr(mixture, "SIMULATED_SCANS", 5)
     monkeypatch.setattr(mixture, "SMALL_SECTION_PX", 1000)
     # An untrained network outlines nothing for a CRF to learn from.
-    monkeypatch.setattr(calibrate, "crf_weights", lambda *_: {"h": {}, "helps": []})
+    monkeypatch.setattr(calibrate, "crf_weights", lambda *_: {})
     rows = [simulated_row(tmp_path, view) for view in (*PLANES, "abdomen", "femur", "sagittal")]
     features = {row.image: torch.ones(TEACHER_CHANNELS, 4, 6) for row in rows}
     encoder = save(tmp_path / "weights/earlier/encoder.png", np.eye(2, dtype=np.uint8))

@@ -1,7 +1,6 @@
 """Fit the intervals and the CRF's weights on the patients that training left out."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -21,14 +20,11 @@ from fetometry.scans.scan import NO_SCALE, Scan
 from fetometry.segmentation.crf import Field
 from fetometry.segmentation.likelihood import learn_h
 from fetometry.segmentation.marginals import Segmentation
-from fetometry.segmentation.scores import dice
 from training.data import Row
 
 COVERAGE = 0.95
 TAIL_DEGREES = 5
-CRF_SCANS = 30
-CRF_FITTING_SCANS = 6
-MIN_CRF_GAIN = 0.001
+CRF_SCANS = 6
 
 
 def intervals(network: Network, rows: list[Row]) -> dict[str, dict[str, float]]:
@@ -96,25 +92,17 @@ def true_mask(row: Row, shape: tuple[int, ...]) -> np.ndarray:
     return row.outline() if row.mask else calipers_through(row.calipers).mask(shape)
 
 
-def crf_weights(network: Network, rows: list[Row]) -> dict[str, object]:
-    """By view, the CRF's h, what it adds to the Dice, and whether that is worth running it."""
+def crf_weights(network: Network, rows: list[Row]) -> dict[str, list[float]]:
+    """By view, the h with which the CRF spreads a user's strokes."""
     weights = {}
-    gains = {}
     labelled = [row for row in rows if row.follows_convention and row.is_labelled]
     for view in OUTLINED_VIEWS:
         cases = []
         for row in [row for row in labelled if row.view == view][:CRF_SCANS]:
-            result = Outliner(network).segment(Scan.from_array(row.grey()), crf=False)
-            cases.append((result, true_mask(row, result.shape)))
-        h = learn_h([_on_cells(*case) for case in cases[:CRF_FITTING_SCANS]])
-        changes = [
-            dice(_with_weights(result, h).mask, truth) - dice(result.mask, truth)
-            for result, truth in cases
-        ]
-        weights[view] = h[0].round(4).tolist()
-        gains[view] = round(float(np.mean(changes)), 5)
-    helps = [view for view, gain in gains.items() if gain > MIN_CRF_GAIN]
-    return {"h": weights, "dice_gain": gains, "helps": helps}
+            result = Outliner(network).segment(Scan.from_array(row.grey()))
+            cases.append(_on_cells(result, true_mask(row, result.shape)))
+        weights[view] = learn_h(cases)[0].round(4).tolist()
+    return weights
 
 
 def _on_cells(result: Segmentation, truth: np.ndarray) -> tuple[Field, np.ndarray]:
@@ -123,7 +111,3 @@ def _on_cells(result: Segmentation, truth: np.ndarray) -> tuple[Field, np.ndarra
     size = part.lattice[0].shape[::-1]
     cells = cv2.warpAffine(truth.astype(np.float32), to_cells, size, borderValue=0.5)
     return part.field, np.where(cells.ravel() == 0.5, UNLABELLED, cells.ravel() > 0.5)
-
-
-def _with_weights(result: Segmentation, h: np.ndarray) -> Segmentation:
-    return replace(result, parts=tuple(replace(part, h=h) for part in result.parts)).with_crf(True)

@@ -53,11 +53,11 @@ def ship(model: Network, rows: list[Row], validation_rows: list[Row], weights: P
         "maps": SHIPPED_MAPS,
         "limits": asdict(LIMITS),
         "intervals": {},
-        "crf": {"h": {}, "helps": []},
+        "crf_h": {},
     }
     folder = store_weights(quantised(_Shipped(model), IN_8_BITS, rows), manifest, weights)
     network = LoadedNetwork.load(folder)
     manifest["intervals"] = calibrate.intervals(network, validation_rows)
-    manifest["crf"] = calibrate.crf_weights(network, validation_rows)
+    manifest["crf_h"] = calibrate.crf_weights(network, validation_rows)
     write_json(folder / MANIFEST_FILE, manifest)
     return folder

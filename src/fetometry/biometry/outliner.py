@@ -29,20 +29,20 @@ class Outliner:
     network: Network = field(default_factory=bundled_network)
 
     def segment(self, scan: Scan, *, crf: bool = True) -> Segmentation:
-        """With `crf`, context is added for the views where it was found to help."""
+        """`crf` is for the likeness to `Model.segment`: here the CRF only ever spreads strokes."""
         parts = []
         views = []
         for panel in scan.panels:
             predictions = AugmentedPredictions(self.network, panel.cut(scan.pixels), panel.aspect)
             found = recognise(predictions)
-            parts.append(self._part(predictions, found, panel, crf))
+            parts.append(self._part(predictions, found, panel))
             views.append(found.view)
         view = next((view for view in views if view in OUTLINED_VIEWS), View.OTHER)
         name = _NAMES.get(view, str(view))
         return Segmentation(scan.pixels.shape, tuple(parts), (name,), view)
 
     def _part(
-        self, predictions: AugmentedPredictions, found: Recognition, panel: Panel, crf: bool
+        self, predictions: AugmentedPredictions, found: Recognition, panel: Panel
     ) -> PanelSegmentation:
         view = found.likeliest_outlined
         canvas = predictions.whole.canvas
@@ -57,8 +57,8 @@ class Outliner:
             panel=panel,
             description=Description(cells, features),
             field=Field.between(features, cells.edges, against_background(association[None])),
-            h=np.array(self.network.crf["h"].get(view, (0, 0)), ndmin=2),
-            use_crf=crf and view in self.network.crf["helps"],
+            h=np.array(self.network.crf_h.get(view, (0, 0)), ndmin=2),
+            use_crf=False,
             to_panel=canvas.to_picture(self.network.stride),
         )
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -65,7 +64,7 @@ class Network:
     maps: tuple[str, ...]
     limits: Limits
     intervals: dict[str, dict[str, float]]
-    crf: dict[str, Any]
+    crf_h: dict[str, list[float]]
 
     @classmethod
     def load(cls, folder: Path) -> Network:
@@ -79,7 +78,7 @@ class Network:
             maps=tuple(manifest["maps"]),
             limits=Limits(**manifest["limits"]),
             intervals=manifest["intervals"],
-            crf=manifest["crf"],
+            crf_h=manifest["crf_h"],
         )
 
     @property
