@@ -17,12 +17,12 @@ from training.network import CLASSES, MAP_STRIDE, SHIPPED_MAPS, Network
 
 IN_8_BITS = "/model/stage", "/model/merge"
 LIMITS = Limits(
-    sure_chance=0.9,
-    min_view_chance=0.7,
-    max_off_plane_chance=0.35,
+    sure_probability=0.9,
+    min_view_probability=0.7,
+    max_off_plane_probability=0.35,
     close_up_px=165,
     max_misfit=0.05,
-    max_doubt={"head": 0.055, "abdomen": 0.055, "femur": 0.05},
+    max_uncertainty={"head": 0.055, "abdomen": 0.055, "femur": 0.05},
 )
 
 
@@ -53,11 +53,11 @@ def ship(model: Network, rows: list[Row], validation_rows: list[Row], weights: P
         "maps": SHIPPED_MAPS,
         "limits": asdict(LIMITS),
         "intervals": {},
-        "crf": {"h": {}, "helps": []},
+        "crf_h": {},
     }
     folder = store_weights(quantised(_Shipped(model), IN_8_BITS, rows), manifest, weights)
     network = LoadedNetwork.load(folder)
     manifest["intervals"] = calibrate.intervals(network, validation_rows)
-    manifest["crf"] = calibrate.crf_weights(network, validation_rows)
+    manifest["crf_h"] = calibrate.crf_weights(network, validation_rows)
     write_json(folder / MANIFEST_FILE, manifest)
     return folder
