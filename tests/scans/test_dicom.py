@@ -165,6 +165,28 @@ def test_byte_order_and_compression_leave_the_first_frame_the_same(data):
     assert [np.array_equal(first, other) for other in others] == [True] * 4
 
 
+@pytest.mark.parametrize("syntax", ["JPEGLSLossless", "JPEGLSNearLossless"])
+@pytest.mark.parametrize("frames", [1, 3])
+@pytest.mark.parametrize("photometric", ["MONOCHROME2", "RGB"])
+def test_jpeg_ls_gives_back_every_frame(tmp_path, photometric, frames, syntax):
+    grey = np.stack([simulated("head", seed).pixels[200:280, 300:421] for seed in range(frames)])
+    pixels = np.stack([grey, grey // 2, grey // 3], -1) if photometric == "RGB" else grey
+    path = save_dicom(tmp_path / "a", dicom(pixels.squeeze(), photometric=photometric))
+    compress_with_gdcm(path, syntax)
+    assert dicom_reader.read_header(path).file_meta.TransferSyntaxUID.keyword == syntax
+    scans = fetometry.read_frames(path)
+    found = [scan.pixels if scan.colour is None else scan.colour for scan in scans]
+    assert np.shape(found) == pixels.shape
+    assert np.abs(found - pixels.astype(int)).max() <= (2 if "Near" in syntax else 0)
+
+
+def test_jpeg_ls_that_gdcm_cannot_decode_is_not_called_damaged():
+    dataset = dicom(np.zeros((8, 8), np.uint8), BitsStored=7, HighBit=6)
+    dataset.file_meta.TransferSyntaxUID = uid.JPEGLSLossless
+    with pytest.raises(UnreadableError, match="JPEG-LS of 7 bits"):
+        fetometry.read(dataset)
+
+
 @pytest.mark.parametrize("kept", [140, 420, 5000])
 def test_a_cut_off_file_has_failed(tmp_path, kept):
     path = save_dicom(tmp_path / "a.dcm", dicom(simulated("head").pixels, 0.2))

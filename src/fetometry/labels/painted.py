@@ -17,6 +17,7 @@ from fetometry.labels.drawing import (
     refuse_too_many,
 )
 from fetometry.labels.values import UNLABELLED, from_signed
+from fetometry.scans.damage import errors_as_damage
 from fetometry.scans.scan import Scan, refuse_oversize
 
 # With more colours than this, a picture was softened.
@@ -34,11 +35,13 @@ _DEEP_MODES = "I", "I;16", "I;16L", "I;16B", "F"
 
 def drawing_of_image(name: str, image: Image.Image) -> Drawing:
     refuse_oversize(*image.size)
-    upright = ImageOps.exif_transpose(image)
+    with errors_as_damage():
+        upright = ImageOps.exif_transpose(image)
+        is_plain = upright.mode in ("L", "RGB", *_DEEP_MODES)
+        pixels = np.asarray(upright if is_plain else upright.convert("RGBA"))
     if upright.mode == "P" and (palette := _palette_drawing(name, upright)):
         return palette
-    is_plain = upright.mode in ("L", "RGB", *_DEEP_MODES)
-    return drawing_of_array(name, np.asarray(upright if is_plain else upright.convert("RGBA")))
+    return drawing_of_array(name, pixels)
 
 
 def _palette_drawing(name: str, image: Image.Image) -> Drawing | None:

@@ -17,6 +17,7 @@ from PIL import Image
 from fetometry.errors import FetometryError
 from fetometry.labels.drawing import NOTHING, Drawing, Form, Mark, refuse_too_many, understood
 from fetometry.raster import polygon_mask
+from fetometry.scans.damage import errors_as_damage
 from fetometry.scans.scan import refuse_oversize
 
 _FORMAT = "LabelMe or COCO JSON"
@@ -139,11 +140,14 @@ def _labelme_mask(path: Path, item: Any, shape: tuple[int, int]) -> np.ndarray:
         rim = np.column_stack([np.cos(angles), np.sin(angles)])
         points = points[0] + math.dist(*points.tolist()) * rim
     elif kind == "mask":
-        patch = Image.open(io.BytesIO(base64.b64decode(item["mask"])), formats=["PNG"])
-        refuse_oversize(*patch.size)
+        content = base64.b64decode(item["mask"])
+        with errors_as_damage():
+            patch = Image.open(io.BytesIO(content), formats=["PNG"])
+            refuse_oversize(*patch.size)
+            grey = patch.convert("L")
         canvas = Image.new("L", shape[::-1])
         left, top = points[0].clip(-_MAX_COORDINATE, _MAX_COORDINATE).astype(int).tolist()
-        canvas.paste(patch.convert("L"), (left, top))
+        canvas.paste(grey, (left, top))
         return np.asarray(canvas) > 0
     elif kind not in ("polygon", "oriented_rectangle"):
         logger.warning("%s: a %s has no area, and is left out.", path, kind)

@@ -42,8 +42,7 @@ def read_drawing(source: LabelSource, name: str = "The mask") -> Drawing:
     if isinstance(source, np.ndarray):
         return drawing_of_array(name, source)
     if isinstance(source, Image.Image):
-        with decoding(None):
-            return drawing_of_image(name, source)
+        return drawing_of_image(name, source)
     if is_in_memory(source):
         return _drawing_of_scan(name, source)
     return _file_drawing(path_of(source))

@@ -17,6 +17,7 @@ from fetometry.labels.drawing import (
     understood,
 )
 from fetometry.labels.values import MAX_CLASSES
+from fetometry.scans.damage import errors_as_damage
 from fetometry.scans.scan import refuse_oversize
 
 # DICOM and ITK count x to the patient's left and y to her back. NIfTI counts both the other way.
@@ -27,9 +28,12 @@ _RAS_SPACES = "right-anterior-superior", "RAS"
 def nifti_drawing(path: Path) -> Drawing:
     import nibabel
 
-    volume: Any = nibabel.load(path, mmap=False)
+    with errors_as_damage():
+        volume: Any = nibabel.load(path, mmap=False)
     _check_shape(path, volume.shape)
-    voxels = np.asanyarray(volume.dataobj).reshape(_three(volume.shape))
+    with errors_as_damage():
+        stored = np.asanyarray(volume.dataobj)
+    voxels = stored.reshape(_three(volume.shape))
     placement = _FROM_RAS @ volume.affine[:3]
     is_placed = volume.header["qform_code"] or volume.header["sform_code"]
     if not is_placed:
@@ -46,7 +50,8 @@ def _nrrd_drawing(path: Path) -> Drawing:
     import nrrd
 
     with path.open("rb") as file:
-        header: Any = nrrd.read_header(file)
+        with errors_as_damage():
+            header: Any = nrrd.read_header(file)
         # Where segments overlap, Slicer puts them in layers along a first axis.
         layer_count = int(header["sizes"][0]) if header["dimension"] == 4 else 1
         shape = tuple(map(int, header["sizes"][-3:]))
@@ -54,7 +59,9 @@ def _nrrd_drawing(path: Path) -> Drawing:
         refuse_too_many(str(path), layer_count)
         if "data file" in header or "datafile" in header:
             raise FetometryError(f"{path} keeps its data in another file; save it as one .nrrd.")
-        layers = nrrd.read_data(header, file).reshape(layer_count, *_three(shape))
+        with errors_as_damage():
+            stored = nrrd.read_data(header, file)
+    layers = stored.reshape(layer_count, *_three(shape))
     corner = header.get("Segmentation_ReferenceImageExtentOffset", "0 0 0")
     padding = [(max(int(offset), 0), 0) for offset in corner.split()[:2]]
     refuse_oversize(shape[0] + padding[0][0], shape[1] + padding[1][0])

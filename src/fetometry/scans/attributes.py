@@ -2,21 +2,29 @@
 
 import math
 from datetime import date
+from typing import Any
 
 from pydicom import Dataset, Sequence
 from pydicom.multival import MultiValue
 
+from fetometry.scans.damage import errors_as_damage
 from fetometry.tables.dates import REAL_YEARS
 
 
+def _value(dataset: Dataset, keyword: str) -> Any:
+    # pydicom parses an element only when it is first asked for.
+    with errors_as_damage():
+        return dataset.get(keyword)
+
+
 def text(dataset: Dataset, keyword: str) -> str:
-    value = dataset.get(keyword)
+    value = _value(dataset, keyword)
     values = value if isinstance(value, MultiValue) else [value]
     return "\\".join(str(each).strip() for each in values if each is not None)
 
 
 def numbers(dataset: Dataset, keyword: str) -> list[float]:
-    value = dataset.get(keyword)
+    value = _value(dataset, keyword)
     values = list(value) if isinstance(value, MultiValue | list) else [value]
     are_finite = all(isinstance(each, int | float) and math.isfinite(each) for each in values)
     return [float(each) for each in values] if are_finite else []
@@ -28,7 +36,7 @@ def number(dataset: Dataset, keyword: str) -> float | None:
 
 
 def items(dataset: Dataset, keyword: str) -> list[Dataset]:
-    value = dataset.get(keyword)
+    value = _value(dataset, keyword)
     return list(value) if isinstance(value, Sequence) else []
 
 

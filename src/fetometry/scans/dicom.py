@@ -1,5 +1,7 @@
 """Opening DICOM files, and reading their pixels a frame at a time."""
 
+import copy
+import io
 import shutil
 import tempfile
 import zlib
@@ -11,20 +13,30 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pydicom
-from pydicom import Dataset, FileMetaDataset, uid
+from pydicom import DataElement, Dataset, FileMetaDataset, uid
+from pydicom.dataelem import RawDataElement
+from pydicom.filebase import DicomBytesIO
 from pydicom.filereader import read_dataset, read_preamble
-from pydicom.filewriter import write_file_meta_info
+from pydicom.filewriter import write_dataset, write_file_meta_info
 from pydicom.pixels.utils import iter_pixels, pixel_array
 
 from fetometry.errors import UnreadableError
 from fetometry.reasons import Reason
 from fetometry.scans.attributes import items, number, text
 from fetometry.scans.calibration import panels_of
+from fetometry.scans.damage import errors_as_damage
 from fetometry.scans.display import displayed
 from fetometry.scans.headers import exam_header, patient_of
 from fetometry.scans.scan import Scan, refuse_oversize
 
 MAX_INFLATED_BYTES = 2_000_000_000
+# A longer binary value is a table or a picture. The smallest usual palette has 256 bytes.
+MAX_BINARY_BYTES = 128
+_PICTURES_AND_TABLES = "IconImageSequence", "LUTData"
+_OVERLAY_GROUPS = range(0x6000, 0x6020)
+# Lower groups belong to a network message, a file's meta information or a DICOMDIR.
+_FIRST_GROUP = 0x0008
+_UNDEFINED_LENGTH = 0xFFFFFFFF
 _CHUNK_BYTES = 1 << 20
 _PREAMBLE = bytes(128) + b"DICM"
 # Decoders differ by a few grey levels, so each syntax has one, whatever else is installed.
@@ -39,11 +51,81 @@ _DECODERS = {
     uid.JPEG2000Lossless: "pillow",
     uid.JPEG2000: "pillow",
 }
+_JPEG_LS_BITS_BEYOND_GDCM = 6, 7
 
 
 def read_header(path: Path) -> Dataset:
     with _streamable(path) as file:
         return _header(file)
+
+
+def header_bytes(path: Path) -> bytes:
+    """The file's header as a small DICOM file, which `header_from` reads.
+
+    It has no pixels, top-level private elements, icons, overlays or long binary values. Text keeps
+    the bytes that it was stored in, whatever its character set.
+    """
+    header = read_header(path)
+    stored = [header.get_item(tag, keep_deferred=True) for tag in header.keys()]  # noqa: SIM118
+    if not stored or any(map(_is_cut_off, stored)):
+        raise UnreadableError(Reason.DAMAGED)
+    for tag in (element.tag for element in stored):
+        if tag.is_private or tag.group < _FIRST_GROUP or tag.group in _OVERLAY_GROUPS:
+            del header[tag]
+    # pydicom encodes afresh what it has parsed, which can change text. So it parses a copy.
+    with errors_as_damage():
+        parsed = copy.deepcopy(header)
+        list(parsed.iterall())
+    _drop_bulk(header, parsed)
+    return _encoded(header)
+
+
+def header_from(content: bytes) -> Dataset:
+    """The header that `header_bytes` encoded."""
+    return _header(io.BytesIO(content))
+
+
+def _is_cut_off(element: DataElement | RawDataElement) -> bool:
+    if not isinstance(element, RawDataElement) or element.length == _UNDEFINED_LENGTH:
+        return False
+    return len(element.value or b"") < element.length
+
+
+def _drop_bulk(header: Dataset, parsed: Dataset) -> None:
+    for element in parsed:
+        is_long = isinstance(element.value, bytes) and len(element.value) > MAX_BINARY_BYTES
+        if is_long or element.keyword in _PICTURES_AND_TABLES:
+            del header[element.tag]
+        elif element.VR == "SQ":
+            for item, parsed_item in zip(header[element.tag].value, element.value, strict=True):
+                _drop_bulk(item, parsed_item)
+
+
+def _encoded(header: Dataset) -> bytes:
+    """In the encoding that its elements were found in, which a file may have misdeclared."""
+    raw = next((each for each in header.values() if isinstance(each, RawDataElement)), None)
+    meta = FileMetaDataset()
+    meta.FileMetaInformationGroupLength = 0
+    meta.FileMetaInformationVersion = b"\0\1"
+    meta.ImplementationClassUID = uid.PYDICOM_IMPLEMENTATION_UID
+    syntax = uid.ExplicitVRLittleEndian
+    if raw and raw.is_implicit_VR:
+        syntax = uid.ImplicitVRLittleEndian
+    elif raw and not raw.is_little_endian:
+        syntax = uid.ExplicitVRBigEndian
+    meta.TransferSyntaxUID = syntax
+    class_uid, instance_uid = text(header, "SOPClassUID"), text(header, "SOPInstanceUID")
+    buffer = DicomBytesIO()
+    buffer.write(_PREAMBLE)
+    with errors_as_damage():
+        meta.MediaStorageSOPClassUID = uid.UID(class_uid)
+        meta.MediaStorageSOPInstanceUID = uid.UID(instance_uid)
+        write_file_meta_info(buffer, meta, enforce_standard=False)
+        buffer.is_implicit_VR = syntax.is_implicit_VR
+        buffer.is_little_endian = syntax.is_little_endian
+        header.set_original_encoding(syntax.is_implicit_VR, syntax.is_little_endian)
+        write_dataset(buffer, header)
+    return buffer.getvalue()
 
 
 def files_in_dicomdir(path: Path) -> list[str]:
@@ -62,23 +144,29 @@ def dicom_frames(source: Path | Dataset, first: int) -> Iterator[Scan]:
 
 
 def _header(file: BinaryIO) -> Dataset:
-    dataset = pydicom.dcmread(file, stop_before_pixels=True)
+    with errors_as_damage():
+        dataset = pydicom.dcmread(file, stop_before_pixels=True)
+    # pydicom keeps hold of a file with no name, and warns when such a dataset is copied.
+    dataset.buffer = None
     file.seek(0)
     return dataset
 
 
 def _frames(dataset: Dataset, source: BinaryIO | Dataset, first: int) -> Iterator[Scan]:
     file_meta = getattr(dataset, "file_meta", Dataset())
-    kind = uid.UID(text(dataset, "SOPClassUID") or text(file_meta, "MediaStorageSOPClassUID"))
+    kind = _uid(text(dataset, "SOPClassUID") or text(file_meta, "MediaStorageSOPClassUID"))
     width = number(dataset, "Columns")
     height = number(dataset, "Rows")
     if kind == uid.SegmentationStorage or not (width and height):
         is_cut_off = not kind or "Image Storage" in kind.name
         raise UnreadableError(Reason.DAMAGED if is_cut_off else Reason.NO_IMAGE)
     refuse_oversize(int(width), int(height))
-    syntax = uid.UID(text(file_meta, "TransferSyntaxUID"))
+    syntax = _uid(text(file_meta, "TransferSyntaxUID"))
     if syntax not in _DECODERS and syntax not in uid.UncompressedTransferSyntaxes:
         raise UnreadableError(Reason.COMPRESSION, syntax=syntax.name or "No transfer syntax")
+    bits = number(dataset, "BitsStored")
+    if syntax in uid.JPEGLSTransferSyntaxes and bits in _JPEG_LS_BITS_BEYOND_GDCM:
+        raise UnreadableError(Reason.COMPRESSION, syntax=f"JPEG-LS of {bits:g} bits")
     count = max(int(number(dataset, "NumberOfFrames") or 1), 1)
     details: dict[str, Any] = {
         "panels": panels_of(dataset),
@@ -88,11 +176,17 @@ def _frames(dataset: Dataset, source: BinaryIO | Dataset, first: int) -> Iterato
     }
     stored = _stored_frames(source, syntax, range(first, count))
     for frame in range(first, count):
-        pixels = next(stored, None)
+        with errors_as_damage():
+            pixels = next(stored, None)
         if pixels is None:
             raise UnreadableError(Reason.DAMAGED)
         scan = Scan.from_array(displayed(pixels, dataset, is_little_endian=syntax.is_little_endian))
         yield replace(scan, frame=frame, **details)
+
+
+def _uid(value: str) -> uid.UID:
+    with errors_as_damage():
+        return uid.UID(value)
 
 
 def _stored_frames(
@@ -114,9 +208,14 @@ def _streamable(path: Path) -> Iterator[BinaryIO]:
     It would hold the whole of a deflated file, or of one with no header of its own. Those are
     written out plainly, to a file that has no name and that goes when it is closed.
     """
-    with path.open("rb") as file:
-        has_preamble = read_preamble(file, force=True) is not None
-        meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise UnreadableError(Reason.CANNOT_OPEN, cause=error.strerror) from error
+    with file:
+        with errors_as_damage():
+            has_preamble = read_preamble(file, force=True) is not None
+            meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
         syntax = text(meta, "TransferSyntaxUID")
         is_deflated = syntax == uid.DeflatedExplicitVRLittleEndian
         if has_preamble and syntax and not is_deflated:
@@ -126,10 +225,12 @@ def _streamable(path: Path) -> Iterator[BinaryIO]:
         if is_deflated:
             syntax = uid.ExplicitVRLittleEndian
         plain_meta = FileMetaDataset()
-        plain_meta.TransferSyntaxUID = uid.UID(syntax or _syntax_of_content(file))
+        syntax = syntax or _syntax_of_content(file)
         with tempfile.TemporaryFile() as plain:
             plain.write(_PREAMBLE)
-            write_file_meta_info(plain, plain_meta, enforce_standard=False)  # type: ignore[arg-type]
+            with errors_as_damage():
+                plain_meta.TransferSyntaxUID = uid.UID(syntax)
+                write_file_meta_info(plain, plain_meta, enforce_standard=False)  # type: ignore[arg-type]
             if is_deflated:
                 _inflate(file, plain)
             else:

@@ -7,6 +7,7 @@ from pydicom import Dataset
 from pydicom.pixels.processing import apply_color_lut, convert_color_space
 
 from fetometry.scans.attributes import functional_groups, number, text
+from fetometry.scans.damage import errors_as_damage
 from fetometry.scans.scan import to_8_bits
 
 # A scan is nearly grey, so the tag is overruled where the other reading leaves this share of the colour.
@@ -22,9 +23,9 @@ def displayed(pixels: np.ndarray, dataset: Dataset, *, is_little_endian: bool) -
     if pixels.ndim == 3:
         return _as_rgb(pixels, is_tagged_ybr=interpretation in ("YBR_FULL", "YBR_FULL_422"))
     if interpretation == "PALETTE COLOR":
-        return np.asarray(
-            apply_color_lut(pixels, dataset if is_little_endian else _swapped(dataset))
-        )
+        palette = dataset if is_little_endian else _swapped(dataset)
+        with errors_as_damage():
+            return np.asarray(apply_color_lut(pixels, palette))
     if pixels.dtype != np.uint8:
         pixels = _windowed(pixels, dataset)
     # Where both are given they describe one inversion, not two (PS3.3 C.7.6.1).
@@ -51,8 +52,9 @@ def _swapped(dataset: Dataset) -> Dataset:
     """pydicom reads a plain palette as little-endian, whatever the file is."""
     palette = Dataset()
     palette.file_meta = dataset.file_meta
-    for element in dataset.group_dataset(0x0028):
-        palette.add(copy.copy(element))
+    with errors_as_damage():
+        for element in dataset.group_dataset(0x0028):
+            palette.add(copy.copy(element))
     for colour in ("Red", "Green", "Blue"):
         keyword = f"{colour}PaletteColorLookupTableData"
         if isinstance(table := palette.get(keyword), bytes):

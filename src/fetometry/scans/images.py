@@ -10,6 +10,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from fetometry.errors import UnreadableError
 from fetometry.reasons import Reason
+from fetometry.scans.damage import errors_as_damage
 from fetometry.scans.scan import Scan, aspect_of, refuse_oversize
 
 _Tag = ExifTags.Base
@@ -29,26 +30,32 @@ def image_frames(path: Path, first: int) -> Iterator[Scan]:
         image = open_image(file)
         pages = _full_pages(image) if image.format == "TIFF" else [0]
         for frame in range(first, len(pages)):
-            image.seek(pages[frame])
+            with errors_as_damage():
+                image.seek(pages[frame])
             yield replace(scan_of_image(image), frame=frame, frame_count=len(pages))
 
 
 def open_image(file: BinaryIO) -> Image.Image:
-    try:
-        return Image.open(file, formats=("PNG", "JPEG", "BMP", "TIFF"))
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise UnreadableError(Reason.TOO_LARGE) from error
+    with errors_as_damage():
+        try:
+            return Image.open(file, formats=("PNG", "JPEG", "BMP", "TIFF"))
+        except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+            raise UnreadableError(Reason.TOO_LARGE) from error
 
 
 def _full_pages(image: Image.Image) -> list[int]:
     """A preview need not say that it is one, so only pages of the largest size count."""
     sizes = {}
-    for page in range(getattr(image, "n_frames", 1)):
-        image.seek(page)
-        tags = image.getexif()
-        kind = tags.get(_Tag.NewSubfileType, 0)
+    with errors_as_damage():
+        page_count = getattr(image, "n_frames", 1)
+    for page in range(page_count):
+        with errors_as_damage():
+            image.seek(page)
+            tags = image.getexif()
+            kind = tags.get(_Tag.NewSubfileType, 0)
+            old_kind = tags.get(_Tag.SubfileType)
         is_extra = isinstance(kind, int) and bool(kind & _NO_PAGE)
-        is_page = not is_extra and tags.get(_Tag.SubfileType) != _OLD_REDUCED_COPY
+        is_page = not is_extra and old_kind != _OLD_REDUCED_COPY
         sizes[page] = is_page, image.width * image.height, image.size
     largest = max(sizes.values())
     return [page for page, size in sizes.items() if size == largest]
@@ -58,14 +65,16 @@ def scan_of_image(image: Image.Image) -> Scan:
     """The page that the image is at, the right way up."""
     refuse_oversize(*image.size)
     # Pillow turns a TIFF as it loads, and drops the tag, so the tags are read first.
-    tags = dict(image.getexif())
+    with errors_as_damage():
+        tags = dict(image.getexif())
     aspect = _stored_aspect(image, tags)
     if tags.get(_Tag.Orientation) in _QUARTER_TURNS:
         aspect = 1 / aspect
-    image.load()
-    is_turned = image.getexif().get(_Tag.Orientation, 1) != 1
-    upright = ImageOps.exif_transpose(image) if is_turned else image
-    pixels = np.asarray(upright if upright.mode in _ARRAY_MODES else upright.convert("RGBA"))
+    with errors_as_damage():
+        image.load()
+        is_turned = image.getexif().get(_Tag.Orientation, 1) != 1
+        upright = ImageOps.exif_transpose(image) if is_turned else image
+        pixels = np.asarray(upright if upright.mode in _ARRAY_MODES else upright.convert("RGBA"))
     # Pillow inverts only depths of up to 8 bits.
     is_inverted = (
         image.format == "TIFF" and tags.get(_Tag.PhotometricInterpretation) == _WHITE_IS_ZERO

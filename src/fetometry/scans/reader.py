@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import traceback
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -31,7 +30,6 @@ EXTENSIONS |= _DICOM_EXTENSIONS
 _IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0")
 # With no preamble, it starts with an early tag of group 2 or 8, and then its VR or a short length.
 _BARE_DICOM = re.compile(rb"[\x02\x08]\0[\0-\x20]\0([A-Z]{2}|[\0-\xff]\0\0\0)")
-_DECODING_LIBRARIES = {"PIL", "pydicom", "nibabel", "nrrd"}
 
 
 def read(source: Source, *, frame: int = 0) -> Scan:
@@ -70,25 +68,12 @@ def read_frames(source: Source, *, first: int = 0) -> Generator[Scan]:
 
 @contextmanager
 def decoding(path: Path | None) -> Iterator[None]:
-    """Name the file in what goes wrong. Only what a decoder raises is blamed on the file."""
+    """Name the file in an `UnreadableError` raised within the block."""
     try:
-        try:
-            yield
-        except Exception as error:
-            # Decoders raise anything, and their messages may hold the path or the header.
-            if _is_from_a_decoder(error):
-                raise UnreadableError(Reason.DAMAGED) from error
-            raise
+        yield
     except UnreadableError as error:
         error.path = path
         raise
-
-
-def _is_from_a_decoder(error: Exception) -> bool:
-    modules = (
-        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)
-    )
-    return any(module.partition(".")[0] in _DECODING_LIBRARIES for module in modules)
 
 
 def is_in_memory(source: object) -> bool:
@@ -134,7 +119,7 @@ def read_scanner_report(path: Path) -> ScannerReport | None:
 
 def read_patient(path: Path) -> Patient | None:
     """None for a file that is no DICOM, or that can no longer be read."""
-    with suppress(UnreadableError), decoding(path):
+    with suppress(UnreadableError):
         if _decoder(path) is _dicom_frames:
             from fetometry.scans.dicom import read_header
             from fetometry.scans.headers import patient_of
