@@ -10,6 +10,8 @@ from tests.helpers import COMMAND, cli
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RELEASED = ROOT / "tests/stored/version-1-examples.md"
+# What the changelog tells users of that release to change.
+UPGRADE_STEPS = {"model.left_out_dice": "model.left_out_scores"}
 
 
 def blocks(page, language):
@@ -36,8 +38,11 @@ def test_the_examples_of_release_0_1_0_still_run(demo_folder, tmp_path, monkeypa
     demo_folder.copy(tmp_path / "fetometry-demo")
     run_commands(RELEASED, tmp_path)
     monkeypatch.chdir(tmp_path)
+    code = "".join(blocks(RELEASED, "python"))
+    for old, new in UPGRADE_STEPS.items():
+        code = code.replace(old, new)
     names = {}
-    exec("".join(blocks(RELEASED, "python")), names)
+    exec(code, names)
     assert names["hc"].unit == "mm"
 
 

@@ -25,7 +25,7 @@ def test_two_images_teach_the_fetus(features, partition, graph):
     model = fetometry.train(IMAGES, MASKS, features=features, partition=partition, graph=graph)
     score = dice(fetometry.segment(UNSEEN.pixels, model=model).mask, UNSEEN.mask)
     assert score > (0.9 if features == "learned" else 0.75)
-    assert model.left_out_dice == pytest.approx(score, abs=0.15)
+    assert np.mean(model.left_out_scores) == pytest.approx(score, abs=0.15)
 
 
 def test_strokes_alone_teach_it_too():
@@ -40,7 +40,7 @@ def test_strokes_alone_teach_it_too():
 
 
 def test_only_four_images_promise_a_range(learned_model):
-    assert fetometry.train(IMAGES[0], MASKS[0]).left_out_dice is None
+    assert fetometry.train(IMAGES[0], MASKS[0]).left_out_scores == ((),)
     assert "too few to tell" in learned_model.outlook
     four = [simulated("sagittal", seed) for seed in (0, 1, 3, 4)]
     model = fetometry.train([each.pixels for each in four], [each.mask for each in four])

@@ -65,12 +65,6 @@ class Model:
         return tuple(each.name for each in self.classes)
 
     @property
-    def left_out_dice(self) -> float | None:
-        """The mean of `left_out_scores`, or None where no image could be left out."""
-        scores = [score for of_class in self.left_out_scores for score in of_class]
-        return float(np.mean(scores)) if scores else None
-
-    @property
     def outlook(self) -> str:
         """How good the model is likely to be, in words."""
         scores = dict(zip(self.names, self.left_out_scores, strict=False))
