@@ -10,10 +10,11 @@ from fetometry.anatomy.calipers import Ellipse, Line
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.measurements import measurements_from
 from fetometry.biometry.record import Record, Status
-from fetometry.exams.exam import WEIGHT, Exam, Flag
-from fetometry.exams.pregnancy import follow
+from fetometry.exams.exam import WEIGHT, Fetus, Flag
+from fetometry.exams.assessment import assessed_exams
+from fetometry.exams.facts import ExamFacts, PatientFacts
 from fetometry.exams.proportions import COMPARED, MEASUREMENT_ERROR
-from fetometry.exams.supplied import Supplied
+from fetometry.exams.supplied import Statement, Supplied
 from fetometry.exams.visit import Visit
 from fetometry.formulas.charts import SIZE_CHARTS, ChartSet
 from fetometry.scans.scan import Scale
@@ -37,9 +38,10 @@ def record_of(name: str, size_mm: float) -> Record:
     return Record(name, status=Status.MEASURED, scale=scale, measurements=found, digest=name)
 
 
-def exam_of(sizes_mm: dict[str, float], dates: Supplied, chart_set: ChartSet) -> Exam:
+def fetus_of(sizes_mm: dict[str, float], dates: Supplied, chart_set: ChartSet) -> Fetus:
     records = tuple(record_of(name, size) for name, size in sizes_mm.items())
-    return follow([Visit(records, supplied=dates)], chart_set)[0]
+    facts = ExamFacts(1, records=records, statements=(Statement(1, dates.given),))
+    return assessed_exams(PatientFacts((facts,)), chart_set)[1].fetuses[0]
 
 
 def sweep(drawn_from: ChartSet, fetuses: int) -> Counter[str]:
@@ -57,9 +59,9 @@ def sweep(drawn_from: ChartSet, fetuses: int) -> Counter[str]:
         }
         chart_set = get_args(ChartSet.__value__)[number % 2]
         dates = Supplied(lmp=START, scan_date=START + timedelta(age))
-        dated = exam_of(sizes, dates, chart_set)
+        dated = fetus_of(sizes, dates, chart_set)
         counts["weighed with dates"] += dated.weight is not None
-        counts["weighed without dates"] += exam_of(sizes, Supplied(), chart_set).weight is not None
+        counts["weighed without dates"] += fetus_of(sizes, Supplied(), chart_set).weight is not None
         if any(dated.ranks[name].centile < 1 for name in (WEIGHT, "AC") if name in dated.ranks):
             counts["small"] += 1
             counts["small and flagged"] += Flag.BELOW_3RD in dated.flags
@@ -69,7 +71,7 @@ def sweep(drawn_from: ChartSet, fetuses: int) -> Counter[str]:
             counts["true AC under the 1st centile"] += 1
             counts["of those, flagged small"] += Flag.BELOW_10TH in dated.flags
         humerus = sizes["FL"] * float(np.interp(age, *HUMERUS_SHARE_BY_DAY))
-        mistaken = exam_of(sizes | {"FL": humerus}, dates, chart_set)
+        mistaken = fetus_of(sizes | {"FL": humerus}, dates, chart_set)
         counts["humerus caught"] += Flag.CHECK_MEASUREMENT in mistaken.flags
         counts["normal fetus to be checked"] += Flag.CHECK_MEASUREMENT in dated.flags
     return counts

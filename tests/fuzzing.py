@@ -116,14 +116,14 @@ def scale_table(rng, path):
 
 def dates_table(rng, path):
     write_table(rng, path, DATES)
-    keys = ("1.2", None, Path("/x")), ("1.3", "A7", Path("/y")), (None, None, Path("/a/b"))
-    exams = [DatedExam(ExamKey(*key), "P1", date(2026, 5, 1)) for key in keys]
-    DatesTable(path).for_exams(exams, str)
+    keys = ("1.2", None, "/x"), ("1.3", "A7", "/y"), (None, None, "/a/b")
+    exams = [DatedExam(ExamKey(uid, number, (Path(folder),)), "P1") for uid, number, folder in keys]
+    DatesTable(path).match(exams, str)
 
 
 def reference_table(rng, path):
     write_table(rng, path, REFERENCES)
-    exams = [ExamKey("1.2", "A7", Path("/x"))]
+    exams = [ExamKey("1.2", "A7", (Path("/x"),))]
     ReferenceTable(path).match(exams, [Path("/in/a.png"), Path("/in/b/c.jpg")])
 
 

@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fetometry.exams.pregnancy import follow
 from fetometry.scans.scan import Header
 from fetometry.scans.scanner_report import ScannerReport
-from tests.exams.visits import DUE, START, sizes_at, visit_on
+from tests.exams.visits import DUE, START, follow, sizes_at, visit_on
 from tests.helpers import record_of
 
 
@@ -126,14 +125,14 @@ def test_however_it_grows_a_pregnancy_stays_one(first_age, gap, z):
 def test_a_sonographers_size_beyond_our_interval_is_flagged():
     sizes = sizes_at(196)
     agreeing = ScannerReport(Header(), sizes)
-    assert alone(196, sizes, worksheet=agreeing, edd=DUE).flags == []
+    assert alone(196, sizes, reports=[agreeing], edd=DUE).flags == []
     differing = ScannerReport(Header(), sizes | {"AC": sizes["AC"] * 1.2})
-    exam = alone(196, sizes, worksheet=differing, edd=DUE)
+    exam = alone(196, sizes, reports=[differing], edd=DUE)
     assert "The sonographer's AC" in said(exam)
     assert exam.sizes["AC"].value_mm == pytest.approx(sizes["AC"], abs=0.01)
 
 
 def test_a_study_with_only_a_report_is_a_visit():
     report = ScannerReport(Header(), {"CRL": 60})
-    first, later = follow([visit_on(87, {}, worksheet=report), visit_on(196, sizes_at(196))])
+    first, later = follow([visit_on(87, {}, reports=[report]), visit_on(196, sizes_at(196))])
     assert (first.pregnancy_code, later.dating.source) == (later.pregnancy_code, "CRL")

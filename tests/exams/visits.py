@@ -1,10 +1,11 @@
-"""Visits made from sizes, with no images."""
+"""Exams made from sizes, with no images."""
 
 from datetime import date, timedelta
 
-from fetometry.exams.pregnancy import follow
-from fetometry.exams.supplied import Supplied
-from fetometry.exams.visit import Visit
+from fetometry.exams.assessment import assess
+from fetometry.exams.facts import ExamFacts, PatientFacts
+from fetometry.exams.identity import Identity
+from fetometry.exams.supplied import Statement, Supplied
 from fetometry.formulas.charts import SIZE_CHARTS
 from fetometry.scans.scan import Header
 from tests.helpers import record_of
@@ -13,8 +14,31 @@ START = date(2026, 1, 1)
 DUE = START + timedelta(280)
 
 
+class Singleton:
+    """An exam, with what is said of its one fetus."""
+
+    def __init__(self, exam):
+        self.exam = exam
+        (self.fetus,) = exam.fetuses
+
+    def __getattr__(self, name):
+        return getattr(self.fetus if hasattr(self.fetus, name) else self.exam, name)
+
+
+def follow(exams, chart_set="intergrowth", statements=()):
+    """In the order of their numbers."""
+    pregnancies = assess(PatientFacts(tuple(exams), tuple(statements)), chart_set)
+    found = [Singleton(exam) for pregnancy in pregnancies for exam in pregnancy.exams]
+    return sorted(found, key=lambda exam: exam.visit.number)
+
+
+def said(turn=1, **supplied):
+    return Statement(turn, Supplied(**supplied).given)
+
+
 def summarise(records, dates=None, chart_set="intergrowth"):
-    (exam,) = follow([Visit(tuple(records), supplied=dates or Supplied())], chart_set)
+    statement = Statement(1, (dates or Supplied()).given)
+    (exam,) = follow([ExamFacts(1, records=tuple(records), statements=(statement,))], chart_set)
     return exam
 
 
@@ -26,8 +50,8 @@ def sizes_at(age_days, z=0.0, chart_set="intergrowth", **z_by_measure):
     }
 
 
-def visit_on(day, sizes_mm, header=None, worksheet=None, **supplied):
-    """`day` counts from START, and is the visit's number too."""
+def visit_on(day, sizes_mm, header=None, reports=(), identity=None, **supplied):
+    """`day` counts from START, and is the exam's number too."""
     records = [record_of(name, mm, header=header or Header()) for name, mm in sizes_mm.items()]
-    dates = Supplied(scan_date=START + timedelta(day), **supplied)
-    return Visit(tuple(records), worksheet, dates, number=day)
+    statement = said(scan_date=START + timedelta(day), **supplied)
+    return ExamFacts(day, identity or Identity(), tuple(records), tuple(reports), (statement,))

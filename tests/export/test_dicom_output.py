@@ -2,7 +2,6 @@ import json
 import subprocess
 import urllib.request
 
-import highdicom as hd
 import numpy as np
 import pydicom
 import pytest
@@ -105,7 +104,7 @@ def test_the_report_follows_tid_5000(study):
 
 def test_each_measured_image_has_a_segmentation(study):
     _, head, _, _, femur = outputs(study)
-    assert dice(hd.seg.segread(head).pixel_array > 0, simulated("head").mask) > 0.97
+    assert dice(pydicom.dcmread(head).pixel_array > 0, simulated("head").mask) > 0.97
     source = (
         pydicom.dcmread(femur)
         .PerFrameFunctionalGroupsSequence[0]

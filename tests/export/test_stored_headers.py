@@ -9,7 +9,8 @@ import pytest
 from fetometry.export.dicom_common import can_be_referenced
 from fetometry.export.dicom_seg import segmentation_object
 from fetometry.export.dicom_sr import structured_report
-from fetometry.scans.dicom import header_bytes, header_from, read_header
+from fetometry.scans.dicom import read_header
+from fetometry.scans.stored_headers import header_bytes, header_from
 from tests.exams.visits import summarise
 from tests.helpers import dicom, record_of, save_dicom
 from tests.scans.test_dicom import REAL_SCALES

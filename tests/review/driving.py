@@ -1,12 +1,11 @@
 """Using the page as a reviewer does."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import expect
 
-from fetometry.biometry.record import Record
+from fetometry.store.images import StoredImage
 from fetometry.store.store import Store
 from tests.helpers import wait_until
 
@@ -121,6 +120,6 @@ class Held:
 def stored(out):
     """By file name and panel, each record as it stands in the store."""
     with Store(out) as store:
-        lines = [line for page in store.images.pages() for _, line in page]
-        records = [store.in_force(Record.from_json(json.loads(line))) for line in lines]
+        images = map(StoredImage.of, store.database.rows("SELECT * FROM images"))
+        records = [store.in_force(record) for image in images for record in image.records]
     return {Path(each.file).name + "'" * each.panel: each for each in records}

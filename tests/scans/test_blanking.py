@@ -4,7 +4,8 @@ import pytest
 
 import fetometry
 from fetometry.anatomy.calipers import Ellipse
-from fetometry.scans.blanking import blank_outside_field, blank_outside_structures
+from fetometry.scans.blanking import blank_outside_field
+from fetometry.scans.crops import crop_of_structures
 from tests.helpers import dicom, region, simulated
 
 
@@ -81,7 +82,8 @@ def test_a_head_that_reaches_the_banner_does_not_restore_it(has_region):
     regions = [region((0, 50, 800, len(picture)), 0.2)] if has_region else None
     scan = fetometry.read(dicom(picture, regions=regions))
     ellipse = Ellipse.from_points(head.calipers + (0, 50 - cut))
-    shown = blank_outside_structures(scan, scan.panels[0], [ellipse])
+    crop = crop_of_structures(blank_outside_field(scan), scan.panels[0], [ellipse])
+    shown = cv2.warpAffine(crop.pixels(), crop.to_frame(crop.pixels())[:2], picture.shape[::-1])
     assert (shown[:44].any(), shown[60:].any()) == (False, True)
 
 

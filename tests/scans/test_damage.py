@@ -15,10 +15,10 @@ from fetometry.labels import painted
 from fetometry.labels.sources import read_drawing
 from fetometry.scans import dicom as dicom_reader
 from fetometry.scans import display, images
-from fetometry.scans.dicom import header_bytes, header_from
 from fetometry.scans.headers import exam_header
 from fetometry.scans.reader import read_patient, read_scanner_report
 from fetometry.scans.simulated_dicom import scanner_report
+from fetometry.scans.stored_headers import header_bytes, header_from
 from tests.helpers import dicom, save_dicom
 from tests.scans.test_dicom import write_form
 

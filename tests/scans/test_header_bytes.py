@@ -7,7 +7,7 @@ import pytest
 from pydicom import Dataset, uid
 
 from fetometry.errors import UnreadableError
-from fetometry.scans.dicom import header_bytes, header_from
+from fetometry.scans.stored_headers import header_bytes, header_from
 from tests.helpers import dicom, save_dicom
 
 GREY = np.zeros((40, 50), np.uint8)

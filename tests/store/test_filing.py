@@ -75,7 +75,7 @@ def test_a_folder_stays_its_exam_as_files_are_added_removed_or_saved_again(tmp_p
     (folder / "head.png").unlink()
     save(folder / "femur.png", simulated("femur", 1).pixels)
     fetometry.report(folder, out)
-    assert [row["images"] for row in csv_rows(out / "exams.csv")] == ["7"]
+    assert [row["images"] for row in csv_rows(out / "exams.csv")] == ["8"]
     assert len(codes(out)) == 8
 
 

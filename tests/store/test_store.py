@@ -44,7 +44,7 @@ def test_a_patients_id_and_name_are_nowhere_in_the_folder(tmp_path):
         files = [path for path in folder.rglob("*") if path.is_file()]
         assert not [path for path in files if b"planted" in path.read_bytes().lower()]
         with Store(folder) as store:
-            hashes |= set(store.database.rows("SELECT patient_id, patient_name FROM exams")[0])
+            hashes |= {store.exams.patient_id(1), store.images.get(1).identity.names}
     assert len(hashes) == 4
 
 

@@ -58,7 +58,7 @@ class Identity:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Identity:
-        sets = {name: frozenset(stored[name]) for name in ("names", "short_names")}
+        sets: dict[str, Any] = {name: frozenset(stored[name]) for name in ("names", "short_names")}
         return cls(**stored | sets)
 
 

@@ -18,7 +18,6 @@ from fetometry.anatomy import catalogue
 from fetometry.errors import UnreadableError
 from fetometry.scans.attributes import text
 from fetometry.scans.dicom import read_header
-from fetometry.scans.reader import decoding
 
 DEVICE_UID = generate_uid(entropy_srcs=["fetometry"])
 UTF_8 = "ISO_IR 192"
@@ -116,7 +115,7 @@ def _uid_of(content: bytes) -> UID:
 
 def instance_uid_in(path: Path) -> str | None:
     """Return the SOP Instance UID of one of our own files, or None if it is damaged or gone."""
-    with suppress(UnreadableError, FileNotFoundError), decoding(path):
+    with suppress(UnreadableError):
         return text(read_header(path), "SOPInstanceUID")
     return None
 

@@ -9,7 +9,7 @@ from fetometry.exams.exam import Exam
 from fetometry.export.dicom_common import can_be_referenced
 from fetometry.export.dicom_seg import outlined_structures, segmentation_object
 from fetometry.export.dicom_sr import Headers, name_predecessor, structured_report
-from fetometry.scans.dicom import header_from
+from fetometry.scans.stored_headers import header_from
 from fetometry.store import layout
 from fetometry.store.publications import ReportReference
 

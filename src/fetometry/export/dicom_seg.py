@@ -51,6 +51,8 @@ def segmentation_object(record: Record, header: Dataset) -> Dataset:
         series_description="fetometry outlines, unverified",
         **new_instance(source, SERIES_NUMBER),
     )
+    # highdicom indexes the frames in a database that it never closes.
+    result._db_con.close()
     result.PatientOrientation = ""
     if is_cine:
         _refer_to_frame(result, header, record.frame)

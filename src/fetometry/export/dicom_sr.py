@@ -153,7 +153,8 @@ def _summary(exam: Exam) -> sr.ContainerContentItem:
     ]
     comments: list[str | None] = [_CONVENTION]
     for fetus in exam.fetuses:
-        comments += [each.sentence for each in (*fetus.findings, *fetus.notes)]
+        comments += [finding.sentence for finding in fetus.findings]
+        comments += [note.sentence for note in fetus.notes]
         comments.append(fetus.redating)
     items: list[sr.ContentItem] = []
     items += [sr.DateContentItem(name, day, "CONTAINS") for name, day in dates if day]

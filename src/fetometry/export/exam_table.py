@@ -90,14 +90,14 @@ def _age_and_weight(exam: Exam, fetus: Fetus) -> Row:
         "intergrowth_age_days": intergrowth and round(intergrowth.days, 1),
         "dates_age_days": exam.age_by_dates_days,
         "dates_source": exam.dating and exam.dating.source.value,
-        "dates_edd": _iso(exam.dating and exam.dating.due_date),
+        "dates_edd": exam.dating and _iso(exam.dating.due_date),
         "efw_g": fetus.weight and round(fetus.weight.grams),
         "efw_formula": fetus.weight and fetus.weight.method,
     }
 
 
 def _iso(day: date | None) -> str | None:
-    return day and day.isoformat()
+    return day.isoformat() if day else None
 
 
 # `report` and `dicom_files` are added as an exam is published.

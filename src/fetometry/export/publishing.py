@@ -64,7 +64,7 @@ def publish(store: Store, links: list[str], workers: Workers, observer: Observer
     -------
     The ids of the exams that were published. `export_exams` then writes their rows.
     """
-    published = []
+    published: list[int] = []
     observer.begin(len(links))
     with store.outputs.staging() as staging:
         job = PatientJob(store.folder.absolute(), staging, store.chart_set)
@@ -90,7 +90,7 @@ def _commit(store: Store, batch: list[_Done], observer: Observer) -> list[int]:
     staged = [(task, _or_failures(task, result)) for task, result in batch]
     files = (file for _, exams in staged for exam in exams.values() for file in exam.files)
     allowed = set(store.outputs.allow(files))
-    published = []
+    published: list[int] = []
     with store.database.writing():
         for task, exams in staged:
             if task.mark is None or _is_overtaken(store, task):

@@ -10,7 +10,6 @@ import numpy as np
 from fetometry.biometry.record import Record
 from fetometry.errors import UnreadableError
 from fetometry.scans.crops import Crop, crop_of_field, crop_of_structures
-from fetometry.scans.reader import decoding
 from fetometry.scans.scan import Header, Patient, Scan
 from fetometry.store.attachments import Attached, CropKey
 
@@ -51,8 +50,8 @@ NOTHING = Wanted(crops=False)
 
 
 def _header_of(path: Path) -> bytes | None:
-    from fetometry.scans.dicom import header_bytes  # pydicom takes 0.15 s to import.
+    from fetometry.scans.stored_headers import header_bytes  # pydicom takes 0.15 s to import.
 
-    with suppress(UnreadableError), decoding(path):
+    with suppress(UnreadableError):
         return header_bytes(path)
     return None

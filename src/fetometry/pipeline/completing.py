@@ -15,6 +15,7 @@ from fetometry.exams.identity import Pseudonyms
 from fetometry.files import file_state
 from fetometry.pipeline.attaching import Wanted
 from fetometry.scans.blanking import blank_outside_field
+from fetometry.scans.crops import Crop
 from fetometry.scans.reader import read, read_frames, read_patient
 from fetometry.scans.scan import Patient
 from fetometry.store.attachments import CropKey
@@ -42,7 +43,7 @@ class Need:
 def complete_patients(store: Store, links: list[str], workers: Workers) -> None:
     """Take in what these patients' outputs lack."""
     for start in range(0, len(links), PATIENTS_AT_ONCE):
-        needs = []
+        needs: list[Need] = []
         for link in links[start : start + PATIENTS_AT_ONCE]:
             with store.database.reading():
                 for exam in store.patients.load(link).exams.values():
@@ -113,7 +114,7 @@ class _CompletingJob:
             return None
         if state != image.state and not _holds_same_pictures(image):
             return None
-        crops = {}
+        crops: dict[CropKey, Crop] = {}
         for frame in {record.frame for record in need.records}:
             scan = read(path, frame=frame)
             records = (record for record in need.records if record.frame == frame)

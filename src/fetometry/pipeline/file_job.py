@@ -123,7 +123,7 @@ class FileJob:
     ) -> tuple[list[StagedFile], dict[CropKey, Crop]]:
         """Return an overlay for each frame that has a record, and the crops of the measured ones."""
         overlays = []
-        crops = {}
+        crops: dict[CropKey, Crop] = {}
         for order, frame in enumerate(dict.fromkeys(record.frame for record in records)):
             own = [record for record in records if record.frame == frame]
             is_cropped = self.wanted.crops and any(record.measurements for record in own)

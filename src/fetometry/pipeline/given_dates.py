@@ -77,8 +77,11 @@ def _take_in_table(
     dated = [DatedExam(store.exams.key(exam), store.exams.patient_id(exam)) for exam in exams]
     matched = table.match(dated, store.pseudonyms.of_id)
     rows_of = dict(zip(exams, matched.of_exams, strict=True))
-    subjects: dict[int | str, list[DatesRow]] = {**rows_of, **matched.of_patients}
-    said = said + [(each, row.supplied.given) for each, rows in subjects.items() for row in rows]
+    subjects: list[tuple[int | str, list[DatesRow]]] = [
+        *rows_of.items(),
+        *matched.of_patients.items(),
+    ]
+    said = said + [(each, row.supplied.given) for each, rows in subjects for row in rows]
     turn = store.statements.next_turn()
     store.statements.add(said, turn)
     waiting = {}
@@ -88,10 +91,9 @@ def _take_in_table(
         statement = Statement(turn, row.supplied.given)
         waiting[store.statements.keep_waiting(keys, statement)] = row.number
     given, doubts = _give(store, store.exams.with_results() if waiting else [])
-    for row, number in waiting.items():
-        if row in doubts:
-            raise table.refusal(number, doubts[row])
-    unused = {number for row, number in waiting.items() if row not in given}
+    if doubted := waiting.keys() & doubts:
+        raise table.refusal(waiting[min(doubted)], doubts[min(doubted)])
+    unused = {waiting[each] for each in waiting.keys() - given}
     for patient, rows in matched.of_patients.items():
         unused |= _checked_against_her_visits(store, table, patient, rows, rows_of)
     name_unused_rows(table.path, unused, fate="wait for theirs")
@@ -133,8 +135,8 @@ def _give(store: Store, exams: list[int]) -> tuple[dict[int, int], dict[int, str
     """
     rows_of = _waiting_rows_of(store, exams)
     counts = Counter(row.id for rows in rows_of.values() for row in rows)
-    given = {}
-    doubts = {}
+    given: dict[int, int] = {}
+    doubts: dict[int, str] = {}
     for exam, rows in rows_of.items():
         if doubt := _doubt(rows, store.exams.patient_id(exam), counts):
             doubts |= {row.id: f"it cannot date {exam_code(exam)}, as {doubt}." for row in rows}

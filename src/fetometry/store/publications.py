@@ -26,7 +26,8 @@ class ReportReference:
     def from_json(cls, stored: dict[str, Any] | None) -> ReportReference | None:
         if stored is None:
             return None
-        return cls(**stored | {"predecessor": cls.from_json(stored["predecessor"])})
+        fields: dict[str, Any] = stored | {"predecessor": cls.from_json(stored["predecessor"])}
+        return cls(**fields)
 
 
 @dataclass(frozen=True)

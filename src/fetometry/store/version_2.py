@@ -15,7 +15,6 @@ from fetometry.exams.facts import exam_code
 from fetometry.exams.identity import Identity, Pseudonyms
 from fetometry.exams.supplied import Statement, Supplied
 from fetometry.formulas.age import TERM_DAYS
-from fetometry.scans.reader import decoding
 from fetometry.scans.scanner_report import ScannerReport
 from fetometry.store import layout
 from fetometry.store.changes import BLOCK_IMAGES
@@ -131,14 +130,11 @@ def _structured_report(
 
     path = folder / layout.structured_report(exam_code(exam["id"]))
     try:
-        with decoding(path):
-            dataset = read_header(path)
-            identity = pseudonyms.identity(patient_of(dataset))
-            instance_uid = text(dataset, "SOPInstanceUID")
-            reference = ReportReference(
-                instance_uid, instance_uid, text(dataset, "SeriesInstanceUID")
-            )
-    except UnreadableError, OSError:
+        dataset = read_header(path)
+        identity = pseudonyms.identity(patient_of(dataset))
+        instance_uid = text(dataset, "SOPInstanceUID")
+        reference = ReportReference(instance_uid, instance_uid, text(dataset, "SeriesInstanceUID"))
+    except UnreadableError:
         return None
     if exam["patient_id"] is None:
         statement = "UPDATE exams SET patient_id = ?, occasion = '' WHERE id = ?"
