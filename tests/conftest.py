@@ -74,8 +74,13 @@ def serve():
 
 
 @pytest.fixture
-def store(tmp_path):
-    with Store(tmp_path / "out") as opened:
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def store(out):
+    with Store(out) as opened:
         yield opened
 
 

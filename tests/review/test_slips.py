@@ -27,11 +27,6 @@ SPLIT = np.hstack([simulated(view).pixels[:, ::2] for view in ("head", "femur")]
 
 
 @pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
 def link(serve, exam, out):
     return serve(exam[0], "-o", out, "--scale-table", exam[1])[1]
 

@@ -4,7 +4,6 @@ import shutil
 
 import cv2
 import numpy as np
-import pytest
 from playwright.sync_api import expect
 
 from fetometry.labels.legend import read_labels
@@ -15,11 +14,6 @@ from tests.helpers import cli, dicom, save, save_dicom, simulated
 from tests.review.driving import Held, drag, pick, press, settle, type_in, visit
 
 FETUS = simulated("sagittal")
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
 
 
 def switch_to_teach(page):

@@ -26,11 +26,6 @@ def dicom_file(path, view, seed=0, **attributes):
     return save_dicom(path, dataset)
 
 
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
 def codes(out):
     return [(row["image_code"], row["exam_code"]) for row in csv_rows(out / "results.csv")]
 

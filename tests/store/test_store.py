@@ -1,13 +1,18 @@
 import json
+import os
+import signal
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
 
 import fetometry
 from fetometry import FetometryError
+from fetometry.store.database import LOCK_WAIT_S
 from fetometry.store.store import Store
-from tests.helpers import dicom, save_dicom, simulated
+from tests.helpers import dicom, save_dicom, simulated, wait_until
+from tests.pipeline.test_archive import start
 
 
 @pytest.mark.parametrize(
@@ -52,3 +57,20 @@ def test_the_run_and_its_versions_are_noted(exam, tmp_path):
     fetometry.measure(exam[0], output=tmp_path / "out", view="head")
     run = json.loads((tmp_path / "out/fetometry-run.json").read_text())
     assert (run["options"]["view"], run["versions"]["fetometry"]) == ("head", fetometry.__version__)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.parametrize("command", ["report", "review"])
+def test_ctrl_c_works_while_another_program_holds_the_store(exam, store, command):
+    arguments = [command, exam[0], "-o", store.folder] + ["--no-browser"] * (command == "review")
+    fetometry.report(exam[0] / "head.png", store.folder)
+    (store.folder / "fetometry-run.json").unlink()
+    with store.database.writing(), start(*arguments) as run:
+        wait_until((store.folder / "fetometry-run.json").exists)
+        with pytest.raises(subprocess.TimeoutExpired):
+            run.wait(3)
+        run.send_signal(signal.SIGINT)
+        try:
+            run.wait(LOCK_WAIT_S / 4)
+        finally:
+            run.kill()

@@ -110,13 +110,11 @@ def _audit_files(store: Store, traces: Traces) -> dict[str, set[str]]:
 
 def _publish_without_her(store: Store, links: list[str]) -> None:
     """Write again the tables that there are, each with the site file that it was last written with."""
-    if store.database.fact("publications"):
+    if store.outputs.wrote_any(layout.EXAMS_CSV):
         store.site = _site(store, "published site")
         refresh(store, Workers(in_process=True), Observer(), links)
         export_exams(store)
-    if (store.folder / layout.RESULTS_CSV).exists() or (
-        store.folder / layout.RESULTS_JSONL
-    ).exists():
+    if store.outputs.wrote_any(layout.RESULTS_JSONL):
         store.site = _site(store, "results site")
         export_results(store)
     if store.outputs.wrote_any(layout.STRUCTURES_CSV):

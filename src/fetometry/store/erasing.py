@@ -66,13 +66,10 @@ def traces_of(database: Database, exams: list[int]) -> Traces:
 
 
 def _stems(database: Database, images: list[StoredImage]) -> set[str]:
-    """Return the names of the pictures that were made from their files, and from no later one's."""
-    own = {image.id for image in images}
-    paths = {
-        os.fsencode(image.path)
-        for image in images
-        if not any(row["state"] and row["id"] not in own for row in Images(database).at(image.path))
-    }
+    """Return the names of the pictures that were made from files in any of their places."""
+    statement = "SELECT path FROM former_paths WHERE image = ?"
+    paths = {row["path"] for image in images for row in database.rows(statement, image.id)}
+    paths.update(os.fsencode(image.path) for image in images)
     rows = database.rows("SELECT name, owner FROM output_names")
     return {os.fsdecode(row["name"]) for row in rows if row["owner"] in paths}
 
@@ -98,7 +95,7 @@ def _outputs(
         is_by_name = (report and report[1] in codes) or (
             picture and comparable(picture[1]) in stems
         )
-        if is_by_name or row["image"] in own or name in taught:
+        if row["image"] in own or (row["image"] is None and (is_by_name or name in taught)):
             outputs[name].add(row["sha256"])
     return dict(outputs)
 
@@ -107,7 +104,7 @@ def erase_rows(database: Database, traces: Traces) -> None:
     """Within the caller's transaction. Their patients' other visits are left stale."""
     images = Images(database)
     for image in traces.images:
-        statement = """DELETE FROM overruled
+        statement = """DELETE FROM arrivals
             WHERE (digest, known_as) = (SELECT digest, known_as FROM images WHERE id = ?)"""
         database.rows(statement, image.id)
         images.remove(image.id)

@@ -4,6 +4,8 @@ An image is its pixels with its SOP Instance UID or, lacking one, its name. An e
 part of a study or, lacking one, a folder.
 """
 
+import hashlib
+import json
 import os
 import sqlite3
 from collections.abc import Callable
@@ -41,7 +43,8 @@ class Filing:
 
     def _file(self, file: MeasuredFile, batch: list[MeasuredFile]) -> int:
         elsewhere = self._filed_under_another(file)
-        if elsewhere and self._is_overruled(file, elsewhere):
+        is_repeat = self._note_arrival(file)
+        if elsewhere and (is_repeat or self._is_older_in_this_run(file, elsewhere)):
             return self._keep_superseded(file, elsewhere[0]["exam"])
         exam = self._study_exam(file) if file.header.study_uid else self._folders.exam(file, batch)
         for row in elsewhere:
@@ -116,22 +119,23 @@ class Filing:
             or not identity_in(row["patient"]).may_be(file.identity)
         ]
 
-    def _is_overruled(self, file: MeasuredFile, others: list[sqlite3.Row]) -> bool:
-        """Whether it is the file that a correction replaced, or the older of two in this run."""
-        statement = "SELECT 1 FROM overruled WHERE digest = ? AND known_as = ? AND state = ?"
-        if self._database.rows(statement, file.digest, file.known_as[0], file.state):
-            return True
+    def _note_arrival(self, file: MeasuredFile) -> bool:
+        """Return whether this very file has been given before, and so is no correction."""
+        if not file.header.instance_uid:
+            return False
+        said = json.dumps([file.state, file.header.study_uid, file.identity.to_json()])
+        arrival = hashlib.sha256(said.encode()).hexdigest()[:16]
+        statement = "INSERT OR IGNORE INTO arrivals VALUES (?, ?, ?) RETURNING 1"
+        return not self._database.rows(statement, file.digest, file.known_as[0], arrival)
+
+    def _is_older_in_this_run(self, file: MeasuredFile, others: list[sqlite3.Row]) -> bool:
         return any(
             row["revision"] in self._revisions
             and modified_ns(row["state"]) > modified_ns(file.state)
             for row in others
         )
 
-    def _overrule(self, digest: str, known_as: bytes, state: str | None) -> None:
-        self._database.insert("overruled", digest=digest, known_as=known_as, state=state or "")
-
     def _keep_superseded(self, file: MeasuredFile, exam: int) -> int:
-        self._overrule(file.digest, file.known_as[0], file.state)
         self._vacate(file.path)
         copies = copies_of(self._database, file, exam=exam)
         gone = [row["id"] for row in copies if row["is_superseded"] and not is_still_there(row)]
@@ -141,7 +145,6 @@ class Filing:
 
     def _correct(self, row: sqlite3.Row, exam: int) -> None:
         """Move an object that has been sent again, with its earlier copies, to `exam`."""
-        self._overrule(row["digest"], row["known_as"], row["state"])
         self._images.supersede(row["id"])
         statement = "SELECT id FROM images WHERE exam = ? AND digest = ? AND known_as = ?"
         for copy in self._database.rows(statement, row["exam"], row["digest"], row["known_as"]):

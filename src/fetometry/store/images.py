@@ -146,6 +146,8 @@ class Images:
         """Store it under the id `image`, or under a new one, and return that id."""
         if image is not None:
             self._changes.mark_image(image)
+            if (former := self.path(image)) not in (None, file.path):
+                self._database.insert("former_paths", image=image, path=os.fsencode(str(former)))
         folder, name = place_of(file.path)
         image = self._database.insert(
             "images",
@@ -185,6 +187,7 @@ class Images:
         digest = self._database.value("SELECT digest FROM images WHERE id = ?", image)
         self._changes.mark_image(image)
         self._attachments.remove_header(image)
+        self._database.rows("DELETE FROM former_paths WHERE image = ?", image)
         self._database.rows("DELETE FROM images WHERE id = ?", image)
         if not self.has_digest(digest):
             self._attachments.remove_crops(digest.split())

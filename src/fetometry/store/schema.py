@@ -87,9 +87,9 @@ MIGRATIONS = {
         "ALTER TABLE images ADD COLUMN patient TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE images ADD COLUMN accession TEXT",
         "ALTER TABLE images ADD COLUMN is_superseded INTEGER NOT NULL DEFAULT 0",
-        # The size and time of each file that a correction replaced, should it be given again.
-        """CREATE TABLE overruled (
-            digest TEXT, known_as BLOB, state TEXT, PRIMARY KEY (digest, known_as, state)
+        # A hash of each file that has brought a DICOM object. One that comes again corrects nothing.
+        """CREATE TABLE arrivals (
+            digest TEXT, known_as BLOB, file TEXT, PRIMARY KEY (digest, known_as, file)
         ) WITHOUT ROWID""",
         # The output that was asked for. Only with it are `names` and `headers` kept.
         "ALTER TABLE exams ADD COLUMN identify INTEGER NOT NULL DEFAULT 0",
@@ -121,7 +121,8 @@ MIGRATIONS = {
             has_own_pictures INTEGER NOT NULL,
             is_partial INTEGER NOT NULL
         )""",
-        # The image that an overlay shows.
+        # The image that an overlay shows, and where images lay before, so that `forget` finds all.
+        "CREATE TABLE former_paths (image INTEGER, path BLOB, PRIMARY KEY (image, path)) WITHOUT ROWID",
         "ALTER TABLE outputs ADD COLUMN image INTEGER",
     ),
 }
