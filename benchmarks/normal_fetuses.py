@@ -10,12 +10,11 @@ from fetometry.anatomy.calipers import Ellipse, Line
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.measurements import measurements_from
 from fetometry.biometry.record import Record, Status
-from fetometry.exams.exam import WEIGHT, Fetus, Flag
 from fetometry.exams.assessment import assessed_exams
+from fetometry.exams.exam import WEIGHT, Fetus, Flag
 from fetometry.exams.facts import ExamFacts, PatientFacts
 from fetometry.exams.proportions import COMPARED, MEASUREMENT_ERROR
 from fetometry.exams.supplied import Statement, Supplied
-from fetometry.exams.visit import Visit
 from fetometry.formulas.charts import SIZE_CHARTS, ChartSet
 from fetometry.scans.scan import Scale
 

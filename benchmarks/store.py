@@ -9,10 +9,10 @@ from pathlib import Path
 
 import fetometry
 from benchmarks.common import linked_archive, print_table, watched
+from fetometry.exams.identity import Identity
 from fetometry.files import file_state
 from fetometry.store.filing import Filing
-from fetometry.store.identity import Owner
-from fetometry.store.images import Sighting
+from fetometry.store.images import MeasuredFile
 from fetometry.store.store import Store
 
 RUN_SCANS = 3_000
@@ -41,11 +41,13 @@ def interrupted_run(scans: Path, out: Path) -> None:
         stamp = store.database.value("SELECT stamp FROM images")
         filing = Filing(store.database, lambda path: True)
         for exam in middle:
-            sightings = [
-                Sighting(file, file_state(file), stamp, Owner(), [replace(record, file=file)])
+            files = [
+                MeasuredFile(
+                    file, file_state(file), stamp, Identity(), [replace(record, file=file)]
+                )
                 for file, record in zip(map(str, sorted(exam.iterdir())), records, strict=True)
             ]
-            filing.file(sightings)
+            filing.file(files)
 
 
 def resume_rows(folder: Path) -> Iterator[list[str]]:

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fetometry.errors import UsageError
+from fetometry.files import file_state
 from fetometry.store.database import Database
 from fetometry.store.layout import STAGING
 
@@ -93,6 +94,7 @@ class Outputs:
                 if self.revision_of(file.name) <= revision:
                     self.place(file)
                     self._database.set_fact(f"exported {file.name}", revision)
+                    self._database.set_fact(f"state of {file.name}", self._state(file.name))
 
     def revision_of(self, name: str) -> int:
         """Return the revision that a table was last written from, or -1 if it is not there."""
@@ -153,7 +155,13 @@ class Outputs:
                     "overwritten; rename it, or choose another folder."
                 )
 
+    def _state(self, name: str) -> str:
+        return file_state(os.fspath(self._folder / name))
+
     def _can_replace(self, name: str, new_sha256: str | None = None) -> bool:
+        # A table can be very long, and one with the size and time that we left needs no reading.
+        if "/" not in name and self._database.fact(f"state of {name}") == self._state(name):
+            return True
         target = self._folder / name
         try:
             if not target.stat().st_size:
