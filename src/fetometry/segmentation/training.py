@@ -9,7 +9,7 @@ import numpy as np
 from fetometry.errors import FetometryError, UsageError
 from fetometry.labels.values import LabelClass, sides_of
 from fetometry.segmentation.context import Context, Prior
-from fetometry.segmentation.crf import Field, against_background, class_pairs
+from fetometry.segmentation.crf import Field, class_pairs
 from fetometry.segmentation.examples import Example, Sample
 from fetometry.segmentation.features import Features, Partition
 from fetometry.segmentation.likelihood import learn_h
@@ -31,7 +31,6 @@ DECIMALS = 9
 MAX_TRIED_IMAGES = 12
 MAX_FOLDS = 4
 MAX_TEMPLATES = 4
-MAX_EROSION = 0.005
 # Neighbours under one stroke always agree, so strokes say nothing of how strong context should be.
 STROKES_H = 0.8, 0.0
 
@@ -88,7 +87,8 @@ def fit_model(
     dense = [trial for trial in trials if trial.example.is_dense]
     left_out = [trial for trial in dense if trial.is_left_out]
     model = replace(model, tau=_fitted_tau(trials, model))
-    model = replace(model, h=_fitted_h(dense, model) if dense else no_context + STROKES_H)
+    h = learn_h([trial.field(model) for trial in dense]) if dense else no_context + STROKES_H
+    model = replace(model, h=h)
     model = replace(model, settings=eased_for(settings, _signs_of_the_present(left_out)))
     return replace(
         model, image_count=count, left_out_scores=_scores(left_out, model), from_strokes=not dense
@@ -179,27 +179,6 @@ def _fitted_tau(trials: list[_Trial], model: Model) -> float:
             decisions.append(log_odds)
             sides.append(sides_of(labels, number))
     return fit_tau(np.concatenate(decisions), np.concatenate(sides))
-
-
-def _fitted_h(trials: list[_Trial], model: Model) -> np.ndarray:
-    fields = [trial.field(model) for trial in trials]
-    h = learn_h(fields)
-    return _without_erosion(h, fields) if model.features == "learned" else h
-
-
-def _without_erosion(h: np.ndarray, fields: list[tuple[Field, np.ndarray]]) -> np.ndarray:
-    """Weaken h until it keeps the true labels, faintly seen: the likeliest h wears thin shapes away."""
-    for step in range(10):
-        weaker = h * 0.75**step
-        if np.mean([_kept(field, labels, weaker) for field, labels in fields]) >= 1 - MAX_EROSION:
-            return weaker
-    return np.zeros_like(h)
-
-
-def _kept(field: Field, labels: np.ndarray, h: np.ndarray) -> float:
-    truths = labels == np.arange(1, field.class_count)[:, None]
-    faint = replace(field, association=against_background(np.where(truths, 1.0, -1.0)))
-    return min(map(dice, faint.log_odds(h) > 0, truths, strict=True))
 
 
 def _scores(trials: list[_Trial], model: Model) -> tuple[tuple[float, ...], ...]:
