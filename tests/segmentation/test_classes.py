@@ -1,5 +1,7 @@
 """Several classes, small structures, and their sizes."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -38,6 +40,11 @@ def test_what_is_absent_is_not_forced(model):
     without_cyst = fetometry.segment(simulated("head", 2).pixels, model=model)
     assert [size.pieces for size in without_cyst.sizes] == [1, 0]
     assert not fetometry.segment(np.zeros((300, 400), np.uint8), model=model).mask.any()
+
+
+def test_no_h_makes_a_structure_of_nothing(model):
+    pushing_apart = replace(model, h=np.array([[0.0, -100.0]] * 3))
+    assert not (fetometry.segment(simulated("other").pixels, model=pushing_apart).labels == 2).any()
 
 
 def test_a_large_structure_is_not_forced_on_speckle(learned_model):

@@ -3,11 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from math import inf
 
 from fetometry.exams.exam import Exam, Pregnancy
 from fetometry.exams.facts import ExamFacts, PatientFacts
-from fetometry.exams.identity import Identity, links_visits, women_among
+from fetometry.exams.identity import (
+    MAX_SPELLINGS,
+    Identity,
+    fits_two_women,
+    links_visits,
+    women_among,
+)
 from fetometry.exams.notes import Note, Why
 from fetometry.exams.pregnancy import followed, split_into_pregnancies
 from fetometry.exams.supplied import Statement, Supplied
@@ -48,7 +55,11 @@ def exams_by_woman(exams: Sequence[ExamFacts]) -> list[list[ExamFacts]]:
     groups: list[list[ExamFacts]] = [[] for _ in women]
     for exam in exams:
         groups[place_of[_identity(exam)]].append(exam)
-    return groups
+    merged = list(map(Identity.merged, women))
+    # Two exams that could each be of either woman may be one of each.
+    are_unclear = [len(merged) <= MAX_SPELLINGS and fits_two_women(each, merged) for each in merged]
+    sure = [group for group, is_unclear in zip(groups, are_unclear, strict=True) if not is_unclear]
+    return sure + [[exam] for group in compress(groups, are_unclear) for exam in group]
 
 
 def _identity(exam: ExamFacts) -> Identity:

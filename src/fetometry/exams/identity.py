@@ -3,9 +3,9 @@
 import hmac
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 from fetometry.scans.scan import Patient
@@ -18,6 +18,12 @@ _PLACEHOLDER_ID = re.compile(
 )
 _SHARED = "shared "
 _SAME_SOUNDS = {"ph": "f", "ch": "k", "c": "k", "q": "k", "z": "s", "w": "v", "y": "i", "j": "i"}
+# Unicode does not decompose these into a letter and an accent.
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\N{LATIN SMALL LETTER DOTLESS I}": "i"}
+)
+
+type _Test = Callable[[Identity, Identity], bool]
 
 
 @dataclass(frozen=True)
@@ -46,12 +52,23 @@ class Identity:
 
     def may_be(self, other: Identity) -> bool:
         """Return whether nothing shows them to be two women."""
-        if _differ(self.issuer, other.issuer) or _differ(self.birth_date, other.birth_date):
+        if not self.has_no_other_issuer_or_birth(other):
             return False
-        if (self.birth_date and other.birth_date) or not (self.names and other.names):
+        if self.shares_birth_date(other) or not (self.names and other.names):
             return True
-        is_hers = self.names & (other.names | other.short_names)
-        return bool(is_hers or other.names & self.short_names)
+        is_abbreviated = self.names & other.short_names or other.names & self.short_names
+        return self.shares_name(other) or bool(is_abbreviated)
+
+    def has_no_other_issuer_or_birth(self, other: Identity) -> bool:
+        return not (
+            _differ(self.issuer, other.issuer) or _differ(self.birth_date, other.birth_date)
+        )
+
+    def shares_birth_date(self, other: Identity) -> bool:
+        return bool(self.birth_date) and self.birth_date == other.birth_date
+
+    def shares_name(self, other: Identity) -> bool:
+        return bool(self.names & other.names)
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"names": sorted(self.names), "short_names": sorted(self.short_names)}
@@ -76,16 +93,42 @@ def women_among(identities: Iterable[Identity]) -> list[set[Identity]]:
 
     One that may be either of two women joins neither.
     """
-    certain: dict[object, set[Identity]] = defaultdict(set)
-    for each in identities:
-        certain[(each.issuer, each.birth_date) if each.birth_date else each].add(each)
-    if not 1 < len(certain) <= MAX_SPELLINGS:
-        return list(certain.values())
-    merged = [Identity.merged(group) for group in certain.values()]
-    by_likeness: dict[tuple[bool, ...], set[Identity]] = defaultdict(set)
-    for one, group in zip(merged, certain.values(), strict=True):
-        by_likeness[tuple(map(one.may_be, merged))] |= group
-    return list(by_likeness.values())
+    groups = [{each} for each in set(identities)]
+    if not 1 < len(groups) <= MAX_SPELLINGS:
+        return groups
+    # The surest evidence comes first, so that a vaguer exam cannot part those that it joins.
+    groups = _joined(groups, Identity.shares_birth_date, Identity.has_no_other_issuer_or_birth)
+    groups = _joined(groups, Identity.shares_name, Identity.has_no_other_issuer_or_birth)
+    return _joined(groups, Identity.may_be, Identity.may_be)
+
+
+def fits_two_women(identity: Identity, others: Iterable[Identity]) -> bool:
+    return not _all_agree([each for each in others if identity.may_be(each)], Identity.may_be)
+
+
+def _joined(groups: list[set[Identity]], are_linked: _Test, agree: _Test) -> list[set[Identity]]:
+    """Return the groups with the linked ones joined, but for any that would join two who disagree."""
+    merged = list(map(Identity.merged, groups))
+    neighbours = [
+        {at for at, other in enumerate(merged) if are_linked(one, other) and agree(one, other)}
+        for one in merged
+    ]
+    clear = {
+        at for at, near in enumerate(neighbours) if _all_agree([merged[n] for n in near], agree)
+    }
+    components: list[set[int]] = []
+    for at in clear:
+        touched = [each for each in components if each & neighbours[at]]
+        components = [each for each in components if each not in touched] + [{at}.union(*touched)]
+    joined = [each for each in components if _all_agree([merged[at] for at in each], agree)]
+    alone = set(range(len(groups))).difference(*joined)
+    return [set().union(*(groups[at] for at in each)) for each in joined] + [
+        groups[at] for at in alone
+    ]
+
+
+def _all_agree(identities: list[Identity], agree: _Test) -> bool:
+    return all(agree(one, other) for one, other in combinations(identities, 2))
 
 
 @dataclass(frozen=True)
@@ -126,25 +169,37 @@ def _name_forms(name: str) -> tuple[set[str], set[str]]:
         return set(), set()
     spelling = next(filter(_words, folded.split("=")), "")
     family, separator, rest = spelling.replace(",", "^").partition("^")
-    words = _words(spelling)
-    given = _words(rest)[:1] if separator else words[1:][-1:]
-    surname = _sound("".join(_words(family) if separator else words[:1]))
     digits = "".join(re.findall(r"\d", folded))
 
     def form(*parts: str) -> str:
         return "|".join([*sorted(parts), digits])
 
-    if not given:
-        return {as_typed, form(surname)}, set()
-    first_name = given[0]
-    forms = {as_typed, form(surname, _sound(first_name))}
-    if separator and len(first_name) > 1:
-        forms.add(form("given name", _sound(first_name)))
-    return forms, {form(surname), form(surname, _sound(first_name[0]))}
+    forms = {as_typed}
+    short_forms = set()
+    for family_name, given_name in _readings(
+        _words(family), _words(rest.partition("^")[0]), is_parted=bool(separator)
+    ):
+        surname = _sound(family_name)
+        if not given_name:
+            forms.add(form(surname))
+            continue
+        forms.add(form(surname, _sound(given_name)))
+        short_forms |= {form(surname), form(surname, _sound(given_name[0]))}
+        if separator and len(given_name) > 1:
+            forms.add(form("given name", _sound(given_name)))
+    return forms, short_forms
+
+
+def _readings(family: list[str], given: list[str], *, is_parted: bool) -> set[tuple[str, str]]:
+    """Return the family and given names that may be meant. A name typed whole is all in `family`."""
+    if is_parted or len(family) < 2:
+        return {("".join(family), "".join(each)) for each in (given, given[:1])}
+    first, *middle, last = family
+    return {(first, last), ("".join([*middle, last]), first), ("".join([first, *middle]), last)}
 
 
 def _words(text: str) -> list[str]:
-    letters = unicodedata.normalize("NFKD", text)
+    letters = unicodedata.normalize("NFKD", text).translate(_PLAIN_LETTERS)
     bare = "".join(each for each in letters if not unicodedata.combining(each))
     return re.findall(r"[^\W\d_]+", bare)
 

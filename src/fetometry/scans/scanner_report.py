@@ -33,6 +33,8 @@ class ScannerReport:
             for name, value in vars(report.header).items()
             if value
         }
+        if any(report.header.subject == "obstetric" for report in reports):
+            stated["subject"] = "obstetric"
         header = replace(in_order[-1].header, **stated)
         sizes_mm = {name: mm for report in in_order for name, mm in report.sizes_mm.items()}
         problems = dict.fromkeys(report.problem for report in in_order if report.problem)

@@ -55,6 +55,9 @@ class PanelSegmentation:
         if self.detail is None:
             return np.array([self._rounded(each[regions.labels]) for each in by_region])
         changes = by_region - [regions.mean(each) for each in self.detail]
+        # Eq. 3 rewards very unlike neighbours for differing, which must not make a structure of nothing.
+        is_absent = (self.detail.max((1, 2)) <= 0) & (self.field.own_log_odds.max(1) <= 0)
+        changes[is_absent] = changes[is_absent].clip(max=0)
         blurred = [
             cv2.GaussianBlur(each.astype(np.float32)[regions.labels], (0, 0), self.blur)
             for each in changes
