@@ -7,13 +7,8 @@ from hypothesis import strategies as st
 
 from fetometry.scans.scan import Header
 from fetometry.scans.scanner_report import ScannerReport
-from tests.exams.visits import DUE, START, follow, sizes_at, visit_on
+from tests.exams.visits import DUE, START, alone, follow, sizes_at, visit_on
 from tests.helpers import record_of
-
-
-def alone(day, sizes, chart_set="intergrowth", **details):
-    (exam,) = follow([visit_on(day, sizes, **details)], chart_set)
-    return exam
 
 
 def said(exam):

@@ -4,14 +4,15 @@ from datetime import date, timedelta
 
 from fetometry.exams.assessment import assess
 from fetometry.exams.facts import ExamFacts, PatientFacts
-from fetometry.exams.identity import Identity
+from fetometry.exams.identity import Identity, Pseudonyms
 from fetometry.exams.supplied import Statement, Supplied
 from fetometry.formulas.charts import SIZE_CHARTS
-from fetometry.scans.scan import Header
+from fetometry.scans.scan import Header, Patient
 from tests.helpers import record_of
 
 START = date(2026, 1, 1)
 DUE = START + timedelta(280)
+PSEUDONYMS = Pseudonyms(b"one store's key")
 
 
 class Singleton:
@@ -55,3 +56,39 @@ def visit_on(day, sizes_mm, header=None, reports=(), identity=None, **supplied):
     records = [record_of(name, mm, header=header or Header()) for name, mm in sizes_mm.items()]
     statement = said(scan_date=START + timedelta(day), **supplied)
     return ExamFacts(day, identity or Identity(), tuple(records), tuple(reports), (statement,))
+
+
+def alone(day, sizes_mm, chart_set="intergrowth", **details):
+    (exam,) = follow([visit_on(day, sizes_mm, **details)], chart_set)
+    return exam
+
+
+def on(day):
+    return START + timedelta(day)
+
+
+def woman(name="", born="", issuer="", patient_id="P-1"):
+    return PSEUDONYMS.identity(Patient(patient_id, name, issuer, born))
+
+
+def images_of(**sizes_mm):
+    """A record for each of the values that are given for each measure."""
+    return [
+        record_of(name, mm, place)
+        for name, values in sizes_mm.items()
+        for place, mm in enumerate(values)
+    ]
+
+
+def linked(exams):
+    """The exams' numbers, by pregnancy."""
+    pregnancies = assess(PatientFacts(tuple(exams)), "intergrowth")
+    return sorted([exam.visit.number for exam in each.exams] for each in pregnancies)
+
+
+def reasons(exam):
+    return [note.code for note in exam.notes]
+
+
+def sentences(exam):
+    return " ".join(each.sentence for each in (*exam.findings, *exam.notes))
