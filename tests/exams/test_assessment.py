@@ -78,10 +78,16 @@ def test_an_exam_that_could_be_of_either_woman_stands_alone_and_says_so():
     assert (hers, unclear) == (["other-birth-date", "unclear-patient"], ["unclear-patient"])
 
 
-@pytest.mark.xfail(strict=True, reason="They are linked, though they may be of two women.")
 def test_two_exams_that_could_be_of_either_woman_are_not_one_pregnancy():
     unclear = [visit_on(day, sizes_at(day), identity=woman()) for day in (196, 224)]
     assert [196, 224] not in linked([*exams_of(ANNA, GRACE), *unclear])
+
+
+@pytest.mark.xfail(strict=True, reason="Her exams are parted as unclear.")
+def test_two_exams_with_one_birth_date_stay_linked_whoever_else_she_might_be():
+    nameless = woman(born="19900304")
+    others = [visit_on(day, {}, identity=woman(name)) for day, name in ((1, "Smith"), (2, "Jones"))]
+    assert [140, 168] in linked([*exams_of(nameless, nameless), *others])
 
 
 @pytest.mark.parametrize("patient_id", ["", "Anonymous"])
@@ -91,7 +97,7 @@ def test_exams_with_no_id_were_linked_by_the_user_whatever_their_names(patient_i
 
 
 def test_over_forty_visits_cannot_be_one_womans():
-    exams = [visit_on(day, {}, edd=DUE) for day in range(140, 181)]
+    exams = [visit_on(day, {"AC": 150}, edd=DUE) for day in range(140, 181)]
     assert (len(linked(exams[:40])), len(linked(exams))) == (1, 41)
     assert "too-many-visits" in reasons(follow(exams)[0])
 
@@ -118,9 +124,23 @@ def test_a_lost_pregnancys_row_does_not_date_the_next_though_its_days_span_it(fi
     assert due_dates(exams, row(200), row(0)) == [DUE, on(480)]
 
 
-def test_of_one_tables_two_rows_that_span_a_visit_the_nearer_dates_it():
+def test_nor_does_a_row_that_has_both_dates():
+    exams = [visit_on(168, sizes_at(168)), visit_on(300, sizes_at(100))]
+    assert due_dates(exams, said(lmp=START, edd=DUE, patient=ANNA.patient_id)) == [DUE, None]
+
+
+def test_of_two_tables_rows_the_later_stands_though_the_earlier_is_nearer():
+    exams = [visit_on(168, sizes_at(168))]
+    assert due_dates(exams, said(1, edd=DUE), said(2, edd=on(300))) == [on(300)]
+
+
+def test_a_row_gives_its_due_date_to_a_scan_with_no_day():
+    assert due_dates([ExamFacts(1)], said(edd=DUE)) == [DUE]
+
+
+def test_of_one_tables_rows_that_span_a_visit_the_nearest_dates_it():
     exams = [visit_on(250, sizes_at(140))]
-    rows = said(edd=DUE), said(edd=on(390))
+    rows = said(edd=DUE), said(edd=on(390)), said(edd=on(500))
     assert due_dates(exams, *rows) == due_dates(exams, *reversed(rows)) == [on(390)]
 
 

@@ -164,6 +164,10 @@ def test_calipers_by_hand_make_it_the_reviewers_with_no_interval_to_dispute():
     assert (mixed.origin, mixed.interval_mm, differs_from(mixed, 200)) == ("reviewer", None, False)
 
 
+def test_nor_is_there_a_dispute_with_an_automatic_value_that_has_no_interval():
+    assert not differs_from(head_of(changed(record_of("HC", 175), low=None, high=None)), 200)
+
+
 def test_values_that_a_site_file_adjusted_say_so():
     exam = summarise([record_of("AC", 150), record_of("HC", 175, site="site-a")])
     assert "(site-a)" in sentences(exam)

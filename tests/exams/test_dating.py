@@ -197,6 +197,17 @@ def test_headers_that_disagree_give_no_day_and_no_period():
     assert "headers-disagree" not in reasons(summarise(periods, Supplied(edd=DUE)))
 
 
+def test_one_impossible_period_is_no_disagreement():
+    exam = summarise(scanned(140, lmp="2024-01-01"))
+    assert reasons(exam)[:2] == ["no-dates", "impossible-dates"]
+    assert "The LMP in the DICOM header would put" in sentences(exam)
+
+
+def test_a_disagreement_names_the_source_that_is_used_and_the_other():
+    exam = alone(140, {}, edd=DUE, reports=report(edd=290))
+    assert "The due date that is used is 10 days from another due date in the" in sentences(exam)
+
+
 def test_the_due_date_by_size_is_this_scans_own():
     exam = alone(150, {"AC": AC_MM[140]}, edd=DUE)
     assert (exam.due_date_by_size(exam.fetus), exam.dating.due_date) == (on(290), DUE)

@@ -6,6 +6,7 @@ import pytest
 
 from fetometry.exams.exam import Flag
 from fetometry.exams.flags import centile_text
+from fetometry.scans.scan import Header
 from tests.exams.visits import (
     DUE,
     alone,
@@ -75,6 +76,10 @@ def test_an_acs_interval_straddles_a_line_within_3_percent(ac, straddles):
     assert ("straddles" in sentences(at_30_weeks(AC=ac))) == straddles
 
 
+def test_an_ac_keeps_its_own_interval_beside_a_weight():
+    assert "straddles" in sentences(at_30_weeks(HC=285, AC=237, FL=57))
+
+
 def test_a_weights_interval_is_15_percent_either_way():
     exam = at_30_weeks(HC=284, AC=260, FL=58)
     assert exam.weight.interval_g == pytest.approx((1327.0, 1795.4), abs=0.1)
@@ -127,6 +132,16 @@ def test_the_weight_can_slow_while_the_ac_does_not():
 def test_strays_suggest_another_fetus_if_of_both_views_or_three_of_one(heads, abdomens, is_flagged):
     records = images_of(HC=[175] * 4 + [230] * heads, AC=[150] * 4 + [200] * abdomens)
     assert summarise(records).flags == ["check-measurement"] * is_flagged
+
+
+def test_one_stray_is_not_enough_where_there_is_only_one_view():
+    assert summarise(images_of(HC=[174, 176, 230])).flags == []
+
+
+def test_twins_are_flagged_with_the_reason_that_they_have_no_weight():
+    (finding,) = alone(140, sizes_at(140), header=Header(twins=True)).findings
+    assert finding.flag == "multiple"
+    assert "No age or weight" in finding.sentence
 
 
 # How they are shown

@@ -60,7 +60,6 @@ def test_any_name_that_went_with_her_birth_date_is_hers(name):
     assert count(woman("Smith^Anna", BORN), woman("Okafor^Grace", BORN), woman(name)) == 1
 
 
-@pytest.mark.xfail(strict=True, reason="A third exam parts two that share a birth date.")
 def test_a_strangers_exam_does_not_part_two_with_one_birth_date():
     hers = woman("Smith^Anna", BORN, "North"), woman("Jones^Hannah", BORN)
     assert any(set(hers) <= group for group in groups(*hers, woman("Smith^Anna")))
@@ -71,6 +70,8 @@ def test_a_strangers_exam_does_not_part_two_with_one_birth_date():
 ONE_WOMAN = {
     "case and spaces": ("SMITH^ANNA^^^", " smith ^ anna"),
     "vowels": ("Meyer^Maria", "Maier^Marya"),
+    "vowels, with an initial": ("Meyer^M", "Maier^Maria"),
+    "a surname alone, in two scripts": ("Yamada=山田", "Yamada^Hanako"),
     "doubled letters": ("Bennett^Ellen", "Benet^Elen"),
     "ph and f": ("Smith^Sophie", "Smith^Sofie"),
     "ch and k": ("Smith^Christina", "Smith^Kristina"),
@@ -81,10 +82,22 @@ ONE_WOMAN = {
     "y, j and i": ("Petrova^Yulia", "Petrova^Julia"),
     "accents": ("Núñez^Inés", "Nunez^Ines"),
     "an umlaut written out": ("Müller^Jördis", "Mueller^Joerdis"),
+    "a stroke through o": ("Hansen^Bjørg", "Hansen^Bjorg"),
+    "a stroke through l": ("Nowak^Małgorzata", "Nowak^Malgorzata"),
+    "a stroke through d": ("Nguyen^Đào", "Nguyen^Dao"),
+    "ligatures": ("Lebœuf^Mærta", "Leboeuf^M"),
+    "a ligature first": ("Hansen^Æsa", "Hansen^Aesa"),
+    "a dotless i": ("Kaya^Ayl\N{LATIN SMALL LETTER DOTLESS I}n", "Kaya^Aylin"),
+    "a hyphen": ("Smith^Anna-Maria^Rose", "Smith^Annamaria"),
+    "an initial, and the given name first": ("Anna Smith", "Smith^A"),
+    "an initial, and the given name last": ("Smith Anna", "Smith^A"),
+    "half of a double name": ("Smith^Anna-Maria", "Smith^Anna"),
+    "particles, with the given name first": ("van der Berg^Anna", "Anna van der Berg"),
+    "particles, with the given name last": ("Vanderberg^Anna", "van der Berg Anna"),
     "half-width kana": ("ﾔﾏﾀﾞ^ﾊﾅｺ", "ヤマダ^ハナコ"),
     "a second script": ("Yamada^Hanako=山田^花子", "Yamada^Hanako"),
-    "no first script": ("=山田^花子", "山田^花子"),
-    "a surname in two words": ("De Luca^Anna", "Anna^Deluca"),
+    "no first script": ("^=山田^花子", "山田^花子^一"),
+    "a surname in two words": ("De Luca^A", "Deluca^Anna"),
     "names swapped": ("Smith^Anna", "Anna^Smith"),
     "no separator": ("Smith^Anna", "Anna Smith"),
     "no separator, and a middle name": ("Smith^Anna", "Anna Maria Rose Smith"),
@@ -107,6 +120,7 @@ TWO_WOMEN = {
     "only an initial alike": ("Smith^A", "Jones^A"),
     "only a middle name alike": ("Smith^Anna^Maria", "Jones^Grace^Maria"),
     "only a surname alike, with no separator": ("Anna Smith", "Grace Smith"),
+    "her given name is the other's surname": ("Smith^Rose", "Rose^Anna"),
     "two surnames": ("Smith", "Jones"),
     "another script": ("Иванова^Анна", "Петрова^Ольга"),
     "numbered": ("Anonymous^017", "Anonymous^018"),
@@ -126,22 +140,11 @@ def test_plainly_different_names(names):
     assert count(*map(woman, names)) == 2
 
 
-@pytest.mark.xfail(strict=True, reason="These are not plainly different, but are parted.")
-@pytest.mark.parametrize(
-    "names",
-    [
-        ("Hansen^Bjørg", "Hansen^Bjorg"),
-        ("Nowak^Małgorzata", "Nowak^Malgorzata"),
-        ("van der Berg^Anna", "Anna van der Berg"),
-        ("Smith^Anna-Maria", "Smith^Annamaria"),
-        ("Smith^Hannah", "Smith^Anna"),
-    ],
-)
-def test_more_ways_to_write_one_name(names):
-    assert count(*map(woman, names)) == 1
+@pytest.mark.xfail(strict=True, reason="Not plainly different, but parted.")
+def test_a_silent_h_at_the_start():
+    assert count(woman("Smith^Hannah"), woman("Smith^Anna")) == 1
 
 
-@pytest.mark.xfail(strict=True, reason="Forms that each suit the first, but not each other.")
 def test_an_initial_and_a_married_name_are_both_hers():
     assert count(woman("Smith^Anna"), woman("Smith^A"), woman("Jones^Anna")) == 1
 
@@ -160,7 +163,7 @@ def test_one_that_fits_only_one_of_two_women_joins_her():
     assert groups(anna, again, grace) == {frozenset({anna, again}), frozenset({grace})}
 
 
-def test_past_fifty_spellings_only_a_birth_date_links_exams():
+def test_past_fifty_spellings_none_are_compared():
     spellings = [woman("Smith^Ann" + "a" * length) for length in range(51)]
     assert (count(*spellings[:50]), count(*spellings)) == (1, 51)
 
@@ -185,7 +188,7 @@ def test_each_is_one_womans_and_no_woman_has_two_birth_dates_or_issuers(identiti
 
 def test_merged_keeps_what_any_file_says():
     parts = [woman("Smith^Anna", patient_id=""), woman(born=BORN), woman(issuer="North")]
-    assert Identity.merged(parts) == woman("Smith^Anna", BORN, "North")
+    assert Identity.merged([*parts, Identity()]) == woman("Smith^Anna", BORN, "North")
 
 
 # IDs and hashes
@@ -198,7 +201,7 @@ def test_an_id_that_everyone_is_given_links_no_visits(patient_id):
 
 @pytest.mark.parametrize("patient_id", ["P-1", "anon017", "0001", "Testa"])
 def test_any_other_id_does(patient_id):
-    assert links_visits(PSEUDONYMS.of_id(patient_id))
+    assert links_visits(woman(patient_id=patient_id).patient_id)
     assert PSEUDONYMS.of_id(f" {patient_id} ") == PSEUDONYMS.of_id(patient_id)
 
 
@@ -217,4 +220,5 @@ def test_an_identity_is_stored_whole_and_unreadably():
     identity = woman("Smith^Anna", BORN, "North")
     stored = json.dumps(identity.to_json())
     assert Identity.from_json(json.loads(stored)) == identity
+    assert json.loads(stored)["names"] == sorted(identity.names)
     assert not any(word in stored.lower() for word in ("smith", "anna", BORN, "north", "p-1"))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from scipy.optimize import brentq
 
 from fetometry.exams.proportions import misfit
 from fetometry.exams.supplied import Supplied
@@ -42,6 +43,7 @@ def test_misfit_is_in_standard_deviations(step, sds):
 def test_dates_count_with_an_sd_of_a_week():
     # At 29 weeks a femur's SD of 3.25 mm is 9.9 days' growth, and 14 / sqrt(9.9² + 7²) is 1.15.
     assert misfit({"FL": 58.4}, "hadlock", age_days=196) == pytest.approx(1.15, abs=0.01)
+    assert misfit({"HC": 284.4, "FL": 58.4}, age_days=168) > 3
 
 
 @pytest.mark.parametrize(
@@ -90,6 +92,10 @@ def test_with_no_head_the_femur_counts_in_that(sizes):
     assert (reasons(exam)[0], exam.flags) == ("not-one-fetus", ["check-measurement"])
 
 
+def test_the_refusal_gives_each_sizes_age():
+    assert "(AC 20+2, FL 30+2)" in sentences(alone(140, {"AC": 150, "FL": 58}))
+
+
 # A femur in doubt
 
 
@@ -123,6 +129,11 @@ def test_a_femur_that_fits_the_head_comes_before_a_longer_group():
     assert (exam.sizes["FL"].value_mm, exam.sizes["FL"].in_doubt) == (32.4, False)
 
 
+def test_and_a_group_that_fits_comes_before_a_lone_bone_that_does():
+    exam = summarise(images_of(HC=[175], FL=[30, 30.2, 30.4, 30.6, 34, 44, 44.5]))
+    assert exam.sizes["FL"].value_mm == pytest.approx(30.3)
+
+
 def test_of_two_lone_bones_the_head_chooses_the_longer_that_fits():
     assert summarise(images_of(FL=[29, 33])).sizes["FL"].value_mm is None
     for values in ([29, 33], [33, 44]):
@@ -150,7 +161,30 @@ def test_they_do_not_where_both_fit_or_neither_does():
     assert chosen(HC=[168, 182, 300, 301, 169, 183], AC=[150], FL=[32]) is None
 
 
-def test_nor_where_most_images_would_be_strays():
+def head_that_is(sds):
+    """So far from a mean femur and the dates at 30 weeks; too small where `sds` is negative."""
+
+    def excess(hc):
+        return misfit({"HC": hc, "FL": 58.4}, age_days=210) - abs(sds)
+
+    return brentq(excess, 284.4, 400 if sds > 0 else 100)
+
+
+@pytest.mark.parametrize(("sds", "is_chosen"), [(3.95, True), (4.05, False)])
+def test_the_better_must_fit_within_4_sd(sds, is_chosen):
+    heads = [head_that_is(-sds), 150]
+    assert bool(chosen(dated(210), HC=heads, FL=[58.4])) == is_chosen
+
+
+@pytest.mark.parametrize(("lead", "is_chosen"), [(5.9, False), (6.1, True)])
+def test_and_be_20_times_as_likely_as_every_other(lead, is_chosen):
+    # The likelihood is exp(-SD² / 2), and exp(6 / 2) is 20.
+    better, rival = head_that_is(1.5), head_that_is(-((1.5**2 + lead) ** 0.5))
+    heads = [better - 0.1, better + 0.1, rival, 150]
+    assert bool(chosen(dated(210), HC=heads, FL=[58.4])) == is_chosen
+
+
+def test_nothing_is_chosen_where_most_images_would_be_strays():
     assert chosen(HC=[174, 176, 230, 300], AC=[150], FL=[32]) == 175
     assert chosen(HC=[175, 230, 300], AC=[150], FL=[32]) is None
 

@@ -42,7 +42,6 @@ def test_a_report_of_only_the_cervix_erases_neither_weight_nor_flag():
     assert "below-3rd" in after.flags
 
 
-@pytest.mark.xfail(strict=True, reason="The later header's subject overrules 'obstetric'.")
 def test_nor_does_a_report_whose_header_names_another_body_part():
     kidneys = later(header=Header(subject="other"))
     assert "below-3rd" in alone(210, {}, reports=[BIOMETRY, kidneys]).flags

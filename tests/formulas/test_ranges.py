@@ -142,6 +142,17 @@ def test_the_spreads_of_crl_ages():
     assert ob.intergrowth_crl_age(60).spread_days == pytest.approx(6.9617, abs=0.0001)
 
 
+def test_the_spread_of_intergrowths_late_age():
+    # 1.96 x (0.04009 x 200.52 - 1.149), for the paper's example.
+    assert ob.intergrowth_age(hc_mm=250, fl_mm=55).spread_days == pytest.approx(13.504, abs=0.001)
+
+
+@pytest.mark.parametrize(("name", "sd"), [("BPD", 1.7433), ("FL", 1.5170)])
+def test_sds_by_the_published_equations_where_the_tables_are_too_coarse(name, sd):
+    chart = ob.SIZE_CHARTS["intergrowth"][name]
+    assert chart.value(1, age_days=98) - chart.value(0, age_days=98) == pytest.approx(sd, abs=1e-4)
+
+
 def test_the_bpd_conversions_by_hand():
     assert ob.bpd_outer_to_inner(100) == pytest.approx(96.738072)
     assert ob.bpd_outer_to_outer(100) == pytest.approx(103.287734)
