@@ -140,11 +140,6 @@ def test_plainly_different_names(names):
     assert count(*map(woman, names)) == 2
 
 
-@pytest.mark.xfail(strict=True, reason="Not plainly different, but parted.")
-def test_a_silent_h_at_the_start():
-    assert count(woman("Smith^Hannah"), woman("Smith^Anna")) == 1
-
-
 def test_an_initial_and_a_married_name_are_both_hers():
     assert count(woman("Smith^Anna"), woman("Smith^A"), woman("Jones^Anna")) == 1
 

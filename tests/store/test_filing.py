@@ -60,6 +60,16 @@ def test_the_next_patient_in_a_folder_gets_her_own_report(tmp_path, out):
     assert sum(row["status"] == "measured" for row in csv_rows(out / "results.csv")) == 6
 
 
+def test_a_file_that_is_left_in_the_folder_is_not_lost_to_its_first_exam(tmp_path, out):
+    fetometry.report(plain_exam(tmp_path / "stick", 0), out)
+    for view in VIEWS[1:]:
+        (tmp_path / f"stick/{view}.png").unlink()
+    for view in VIEWS:
+        save(tmp_path / f"stick/next {view}.png", simulated(view, 1).pixels)
+    (row,) = fetometry.report(tmp_path / "stick", out)
+    assert (row["exam_code"], csv_rows(out / "exams.csv")[0]["images"]) == ("exam-0002", "4")
+
+
 def test_a_folder_stays_its_exam_as_files_are_added_removed_or_saved_again(tmp_path, out):
     folder = plain_exam(tmp_path / "in", 0)
     fetometry.report(folder, out)

@@ -9,7 +9,6 @@ from math import inf
 from fetometry.exams.exam import Exam, Pregnancy
 from fetometry.exams.facts import ExamFacts, PatientFacts
 from fetometry.exams.identity import (
-    MAX_SPELLINGS,
     Identity,
     fits_two_women,
     links_visits,
@@ -57,7 +56,7 @@ def exams_by_woman(exams: Sequence[ExamFacts]) -> list[list[ExamFacts]]:
         groups[place_of[_identity(exam)]].append(exam)
     merged = list(map(Identity.merged, women))
     # Two exams that could each be of either woman may be one of each.
-    are_unclear = [len(merged) <= MAX_SPELLINGS and fits_two_women(each, merged) for each in merged]
+    are_unclear = [fits_two_women(each, merged) for each in merged]
     sure = [group for group, is_unclear in zip(groups, are_unclear, strict=True) if not is_unclear]
     return sure + [[exam] for group in compress(groups, are_unclear) for exam in group]
 

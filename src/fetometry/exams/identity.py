@@ -3,6 +3,7 @@
 import hmac
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from itertools import combinations
@@ -93,7 +94,10 @@ def women_among(identities: Iterable[Identity]) -> list[set[Identity]]:
 
     One that may be either of two women joins neither.
     """
-    groups = [{each} for each in set(identities)]
+    by_birth: dict[object, set[Identity]] = defaultdict(set)
+    for each in identities:
+        by_birth[(each.issuer, each.birth_date) if each.birth_date else each].add(each)
+    groups = list(by_birth.values())
     if not 1 < len(groups) <= MAX_SPELLINGS:
         return groups
     # The surest evidence comes first, so that a vaguer exam cannot part those that it joins.
@@ -102,7 +106,10 @@ def women_among(identities: Iterable[Identity]) -> list[set[Identity]]:
     return _joined(groups, Identity.may_be, Identity.may_be)
 
 
-def fits_two_women(identity: Identity, others: Iterable[Identity]) -> bool:
+def fits_two_women(identity: Identity, others: Collection[Identity]) -> bool:
+    """Return whether it has no birth date, and could be either of two among `others`."""
+    if identity.birth_date or len(others) > MAX_SPELLINGS:
+        return False
     return not _all_agree([each for each in others if identity.may_be(each)], Identity.may_be)
 
 

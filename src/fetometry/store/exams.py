@@ -47,6 +47,10 @@ class Exams:
                 ]
             return [exam for exam in among if self._database.rows(statement, exam)]
 
+    def picture_count(self, exam: int) -> int:
+        statement = "SELECT count(*) FROM images WHERE exam = ? AND shows_ultrasound"
+        return int(self._database.value(statement, exam))
+
     def of_study(self, study_uid: str, patient_id: str) -> list[int]:
         """Return the study's exams under this ID, and then those of version 1, which kept no ID."""
         statement = """SELECT id FROM exams WHERE study_uid = ?1 AND coalesce(patient_id, ?2) = ?2

@@ -51,8 +51,10 @@ class Filing:
             self._correct(row, exam)
         here = self._vacate(file.path)
         same = [row for row in here if is_same_image(row, file)]
+        same.sort(key=lambda row: row["exam"] != exam)
         replaced = [row for row in here if row not in same and _is_replaced(row, file, exam)]
-        earlier = same or self._moved(file, exam) or replaced
+        found = (row for row in same or self._moved(file, exam) if self._can_follow(row, exam))
+        earlier = [*found, *replaced]
         for row in replaced:
             self._images.remove(row["id"])
         image = earlier[0]["id"] if earlier else None
@@ -72,6 +74,12 @@ class Filing:
         if free or file.header.study_uid:
             return free
         return [row for row in copies_of(self._database, file) if not is_still_there(row)]
+
+    def _can_follow(self, row: sqlite3.Row, exam: int) -> bool:
+        """Not a title screen that another exam has too: her exam must stay as it was."""
+        if row["exam"] == exam or row["shows_ultrasound"] or not row["digest"]:
+            return True
+        return not self._exams.picture_count(row["exam"])
 
     def _serves_an_input(self, row: sqlite3.Row) -> bool:
         path = path_of_row(row)

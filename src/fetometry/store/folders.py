@@ -46,6 +46,8 @@ class FolderExams:
         exam = self._continued(folder, pictures, files[0]) or self._exams.add(files[0])
         for row in unchanged:
             if row["exam"] != exam:
+                # The file is the new exam's now, but the earlier one loses nothing by that.
+                self._images.leave_copy(row["id"])
                 self._images.move(row["id"], exam)
         return exam
 
@@ -58,7 +60,7 @@ class FolderExams:
             for exam in exams:
                 shared[exam].add(name)
         for exam in sorted(shared, key=lambda exam: (-len(shared[exam]), exam)):
-            is_most = 2 * len(shared[exam]) > min(self._picture_count(exam), len(pictures))
+            is_most = 2 * len(shared[exam]) > min(self._exams.picture_count(exam), len(pictures))
             if is_most and self._can_move(exam, folder) and self._exams.claim(exam, file):
                 return exam
         return None
@@ -78,10 +80,6 @@ class FolderExams:
         copies = copies_of(self._database, file)
         rows = same or [row for row in copies if not self._serves_an_input(row)]
         return {row["exam"] for row in rows}
-
-    def _picture_count(self, exam: int) -> int:
-        statement = "SELECT count(*) FROM images WHERE exam = ? AND shows_ultrasound"
-        return int(self._database.value(statement, exam))
 
     def _can_move(self, exam: int, folder: bytes) -> bool:
         """Not if another folder has it, nor if part of it stayed behind: the user has split it."""

@@ -177,6 +177,12 @@ class Images:
         self._database.rows("UPDATE images SET exam = ? WHERE id = ?", exam, image)
         self._changes.mark_image(image)
 
+    def leave_copy(self, image: int) -> None:
+        """Add a copy of it to its exam, as of a file that has gone."""
+        (row,) = self._database.rows("SELECT * FROM images WHERE id = ?", image)
+        copy = self._database.insert("images", **dict(row) | {"id": None, "state": None})
+        self._changes.mark_image(copy)
+
     def supersede(self, image: int) -> None:
         """Keep its row in the results, but let it count for no one."""
         self._changes.mark_image(image)
