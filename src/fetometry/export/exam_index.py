@@ -8,7 +8,7 @@ from markupsafe import Markup
 from fetometry.export.pages import FLAG_TITLES, templates
 from fetometry.export.table import Row
 
-_SHOWN = (
+INDEX_COLUMNS = (
     "pregnancy_code",
     "exam_code",
     "visit",
@@ -28,9 +28,9 @@ def render_index(rows: list[Row]) -> str:
     script = templates().get_template("index.js").render()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     data = {
-        "columns": _SHOWN,
+        "columns": INDEX_COLUMNS,
         "flags": list(FLAG_TITLES.items()),
-        "rows": [[row.get(column) for column in _SHOWN] for row in rows],
+        "rows": [[row.get(column) for column in INDEX_COLUMNS] for row in rows],
     }
     page = templates().get_template("index.html")
     return page.render(data=data, script=Markup(script), script_digest=digest)

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from fetometry import __version__
 from fetometry.exams.facts import PatientFacts, exam_code
-from fetometry.export.exam_index import render_index
+from fetometry.export.exam_index import INDEX_COLUMNS, render_index
 from fetometry.export.exam_table import COLUMNS
 from fetometry.export.materials import materials_of
 from fetometry.export.patient_job import PatientJob, PatientTask, StagedExam
-from fetometry.export.table import csv_bytes
+from fetometry.export.table import CsvWriter, Row
 from fetometry.store.layout import EXAMS_CSV, INDEX
-from fetometry.store.outputs import KEPT
+from fetometry.store.outputs import KEPT, StagedFile
 from fetometry.store.publications import Publication
 from fetometry.store.store import Store
 from fetometry.workers.observer import Observer
@@ -153,8 +153,13 @@ def export_exams(store: Store) -> None:
     revision = store.database.fact("publications") or 0
     if all(store.outputs.revision_of(name) == revision for name in (EXAMS_CSV, INDEX)):
         return
-    rows = list(store.publications.all_rows())
+    listed: list[Row] = []
     with store.outputs.staging() as staging:
-        table = staging.write(EXAMS_CSV, csv_bytes(COLUMNS, rows))
-        index = staging.write(INDEX, render_index(rows).encode())
-        store.outputs.write_latest([table, index], revision)
+        table = staging.new_file()
+        with table.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            writer = CsvWriter(file, COLUMNS)
+            for row in store.publications.all_rows():
+                writer.add(row)
+                listed.append({column: row.get(column) for column in INDEX_COLUMNS})
+        index = staging.write(INDEX, render_index(listed).encode())
+        store.outputs.write_latest([StagedFile.of(EXAMS_CSV, table), index], revision)
