@@ -10,7 +10,7 @@ from typing import BinaryIO
 from fetometry.errors import UsageError
 
 type PathLike = str | os.PathLike[str]
-_DRAFT_SUFFIX = ".part"
+_PARTIAL_SUFFIX = ".part"
 
 
 def path_of(given: object) -> Path:
@@ -37,22 +37,22 @@ def modified_ns(state: str | None) -> int:
 def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
     """Open a file that takes `path`'s place once whole. `durable` also outlasts a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(8)}{_DRAFT_SUFFIX}")
+    partial = path.with_name(f".{secrets.token_hex(8)}{_PARTIAL_SUFFIX}")
     try:
-        with draft.open("xb") as file:
+        with partial.open("xb") as file:
             yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        partial.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
 
 
-def remove_drafts(folder: Path) -> None:
+def remove_partial_files(folder: Path) -> None:
     """Those that a killed run left. No other run may be writing there."""
-    for draft in folder.glob(f".*{_DRAFT_SUFFIX}"):
-        draft.unlink()
+    for partial in folder.glob(f".*{_PARTIAL_SUFFIX}"):
+        partial.unlink()
 
 
 def write_whole(path: Path, content: bytes, *, durable: bool = False) -> None:

@@ -99,6 +99,16 @@ def test_version_1_learns_its_patient_from_her_files(tmp_path, out):
     assert [row["visit"] for row in rows_in(out)] == ["1", "2"]
 
 
+def test_a_page_that_names_her_does_not_stay_once_that_is_no_longer_asked_for(tmp_path, out):
+    scans = with_its_files("version-2", tmp_path, out)
+    with closing(sqlite3.connect(out / "fetometry.sqlite")) as database, database:
+        database.execute("UPDATE exams SET selection = json_set(selection, '$.identify', 1)")
+    for path in (scans / "first").glob("[ahf]*"):
+        path.unlink()
+    (row,) = fetometry.report(scans / "first", out)
+    assert (row["efw_g"], pictures(out, row)) == (354, [])
+
+
 def test_an_edited_report_is_kept(tmp_path, out):
     with_its_files("version-2", tmp_path, out)
     (out / "reports/exam-0001.html").write_text("my notes")

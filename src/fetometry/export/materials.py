@@ -13,7 +13,7 @@ from fetometry.store.store import Store
 class Materials:
     """`crops` and `headers` are by image code. `headers` is None where no DICOM was asked for.
 
-    `is_partial` says that some are lacking, as their files had gone before they were needed.
+    Some may be lacking, if their files had gone before they were needed.
     """
 
     folder: str
@@ -21,7 +21,8 @@ class Materials:
     patient: Patient | None
     crops: dict[str | None, Crop]
     headers: dict[str | None, bytes] | None
-    is_partial: bool
+    lacks_crops: bool
+    lacks_headers: bool
 
 
 def materials_of(store: Store, exam: StoredExam) -> Materials:
@@ -33,13 +34,14 @@ def materials_of(store: Store, exam: StoredExam) -> Materials:
         )
         if crop := next(filter(None, map(store.attachments.crop, keys)), None):
             crops[record.image_code] = crop
-    is_partial = len(crops) < len(exam.pictured)
+    lacks_crops = len(crops) < len(exam.pictured)
+    lacks_headers = False
     headers: dict[str | None, bytes] = {}
     for image in exam.referenced if exam.dicom else ():
         if header := store.attachments.header(image.copies):
             headers |= {record.image_code: header for record in image.records}
-        is_partial |= header is None
+        lacks_headers |= header is None
     copies = (copy for image in exam.images for copy in image.copies)
     patient = store.attachments.patient(copies) if exam.identify else None
     asked = headers if exam.dicom else None
-    return Materials(exam.folder, exam.identify, patient, crops, asked, is_partial)
+    return Materials(exam.folder, exam.identify, patient, crops, asked, lacks_crops, lacks_headers)

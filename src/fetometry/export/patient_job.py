@@ -54,21 +54,22 @@ class PatientJob:
     def _staged(self, exam: Exam, materials: Materials, last: Publication) -> StagedExam:
         rows = exam_rows(exam, materials.folder)
         page = layout.report_page(exam.code)
-        has_only_pictures = last.has_own_pictures and materials.is_partial
-        has_only_pictures &= (self.folder / page).is_file()
-        publication = replace(
-            last, has_own_pictures=has_only_pictures, is_partial=materials.is_partial
-        )
-        if has_only_pictures and _are_same_results(rows, last.rows):
+        is_partial = materials.lacks_crops or materials.lacks_headers
+        is_there = page in last.files and (self.folder / page).is_file()
+        # An earlier release's output cannot be made again once its files have gone.
+        is_irreplaceable = last.has_own_pictures and is_partial and is_there
+        publication = replace(last, has_own_pictures=is_irreplaceable, is_partial=is_partial)
+        if is_irreplaceable and _are_same_results(rows, last.rows):
             return StagedExam(_with_rows(publication, rows, materials))
+        earlier_page = ""
+        if is_irreplaceable and materials.lacks_crops:
+            earlier_page = (self.folder / page).read_text("utf-8", "replace")
         html = render_report(
             exam,
             materials.crops,
             identify=materials.identify,
             patient=materials.patient,
-            earlier_page=(self.folder / page).read_text("utf-8", "replace")
-            if has_only_pictures
-            else "",
+            earlier_page=earlier_page,
         )
         staged = StagedExam(
             replace(publication, files=[page]),
@@ -95,7 +96,7 @@ class PatientJob:
                 if instance_uid_in(self.folder / name) != dataset.SOPInstanceUID
             }
         except Exception as error:  # One odd header must not cost the patient her pages.
-            return replace(staged, fault=Fault.of(error))
+            return StagedExam(replace(publication, is_partial=True), staged.files, Fault.of(error))
         return StagedExam(
             replace(publication, files=[*publication.files, *objects], structured_report=report),
             [*staged.files, *(self.staging.write(*each) for each in changed.items())],

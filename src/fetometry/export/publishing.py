@@ -117,7 +117,11 @@ def _or_failures(task: PatientTask, result: dict[int, StagedExam] | Fault) -> di
     for number in task.materials:
         failure = {"exam_code": exam_code(number), "reasons": result.sentence}
         row = dict.fromkeys(COLUMNS) | failure | {"reason_codes": result.reason}
-        failures[number] = StagedExam(replace(task.last[number], rows=[row], files=[]), [], result)
+        last = task.last[number]
+        kept = last.files if last.has_own_pictures else []
+        failures[number] = StagedExam(
+            replace(last, rows=[row], files=kept, is_partial=True), [], result
+        )
     return failures
 
 
@@ -139,7 +143,7 @@ def _status(number: int, exam: StagedExam) -> str:
     code = exam_code(number)
     if exam.fault:
         logger.debug("%s", exam.fault.trace)
-        lacking = "DICOM output" if exam.publication.files else "report"
+        lacking = "DICOM output" if exam.files else "report"
         logger.warning("%s has no %s. %s", code, lacking, exam.fault.sentence)
         return "not reported"
     if exam.publication.rows[0]["dicom_files"] == 0:

@@ -144,6 +144,10 @@ class Exams:
             self._changes.mark_exam(exam)
             if identify is False:
                 Attachments(self._database).remove_identifying(exam)
+            if before["identify"] and not after[0]:
+                # An earlier release's page has her name on it, and so cannot stay.
+                statement = "UPDATE publications SET has_own_pictures = 0 WHERE exam = ?"
+                self._database.rows(statement, exam)
 
     def identifies(self, exam: int) -> bool:
         return bool(self._database.value("SELECT identify FROM exams WHERE id = ?", exam))

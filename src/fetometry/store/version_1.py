@@ -14,7 +14,7 @@ from fetometry.biometry.record import Record
 from fetometry.errors import FetometryError
 from fetometry.exams.facts import exam_number
 from fetometry.exams.identity import Identity
-from fetometry.files import remove_drafts, replacing, write_whole
+from fetometry.files import remove_partial_files, replacing, write_whole
 from fetometry.reasons import Reason
 from fetometry.store import layout
 from fetometry.store.database import Database
@@ -70,7 +70,7 @@ def migrate_files(database: Database, folder: Path) -> None:
     has_records = not Images(database).is_empty()
     if not (has_records or (folder / layout.RUN_FILE).exists()):
         return
-    remove_drafts(folder / layout.VERSION_1_COPIES)
+    remove_partial_files(folder / layout.VERSION_1_COPIES)
     for name in (*_TABLES, DECISIONS_FILE, OWNERS_FILE, layout.RUN_FILE):
         if (folder / name).exists():
             copy = folder / layout.VERSION_1_COPIES / name
