@@ -24,7 +24,7 @@ def timed_runs(folder: Path) -> dict[str, Run]:
         rounds = [watched("report", next(new_exams), "-o", out, *options) for _ in range(ROUNDS)]
         runs[title] = sorted(rounds)[ROUNDS // 2]
     runs["`report -o`, with nothing stale"] = watched("report", "-o", out)
-    runs["`forget`, one exam among them"] = watched("forget", "-o", out, "--exam", "exam-0500")
+    runs["`forget`, one exam among them"] = watched("forget", "-o", out, "--exam", "exam-0002")
     return runs
 
 
