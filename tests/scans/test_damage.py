@@ -14,7 +14,7 @@ from fetometry.errors import UnreadableError
 from fetometry.labels import painted
 from fetometry.labels.sources import read_drawing
 from fetometry.scans import dicom as dicom_reader
-from fetometry.scans import display, images
+from fetometry.scans import display, images, stored_headers
 from fetometry.scans.headers import exam_header
 from fetometry.scans.reader import read_patient, read_scanner_report
 from fetometry.scans.simulated_dicom import scanner_report
@@ -108,7 +108,7 @@ def test_an_element_that_cannot_be_parsed_is_damage_and_names_the_file(tmp_path)
     [
         ("grey", every_frame, dicom_reader, "panels_of"),
         ("grey", every_frame, dicom_reader, "displayed"),
-        ("grey", header_bytes, dicom_reader, "_drop_bulk"),
+        ("grey", header_bytes, stored_headers, "_drop_bulk"),
         ("deflated", every_frame, dicom_reader, "_inflate"),
         ("big-endian", every_frame, display, "_swapped"),
         ("TIFF", every_frame, images, "_stored_aspect"),
