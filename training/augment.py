@@ -78,7 +78,7 @@ def other_settings(rng: np.random.Generator, grey: np.ndarray) -> np.ndarray:
     if chance[3] > 0.82:
         # Clutter fills fluid and shadows with faint echoes.
         clutter = rng.uniform(0.04, 0.18) * (1 + 0.3 * smooth_noise(rng, WIDTH // 4, HEIGHT // 2))
-        image = np.sqrt(image * image + (clutter * _field_of_view(grey)) ** 2)
+        image = np.sqrt(image * image + (clutter * field_of_view(grey)) ** 2)
     if chance[2] < 0.4:
         grain = rng.uniform(1, 2.5)
         speckle = smooth_noise(rng, int(WIDTH / grain / rng.uniform(1, 2.5)), int(HEIGHT / grain))
@@ -87,13 +87,13 @@ def other_settings(rng: np.random.Generator, grey: np.ndarray) -> np.ndarray:
     image *= np.exp(rng.normal(-0.02, 0.18))
     if chance[3] < 0.22:
         haze = rng.uniform(0, 0.25)
-        image = image * (1 - haze) + haze * _field_of_view(grey)
+        image = image * (1 - haze) + haze * field_of_view(grey)
     elif chance[3] < 0.3:
         image += rng.uniform(-0.06, 0.1)
     return np.clip(image * 255 + 0.5, 0, 255).astype(np.uint8)
 
 
-def _field_of_view(grey: np.ndarray) -> np.ndarray:
+def field_of_view(grey: np.ndarray) -> np.ndarray:
     """1 within the sector, its black fluid included."""
     field = np.zeros(grey.shape, np.float32)
     echoes = cv2.erode((grey > 1).view(np.uint8), np.ones((5, 5), np.uint8))

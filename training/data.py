@@ -10,7 +10,12 @@ import cv2
 import numpy as np
 
 VALIDATION_SHARE = 0.15
-WRONG_VIEWS = {"Fetal thorax": "thorax", "Intrapartum": "labour", "Not fetal": "non-fetal"}
+WRONG_VIEWS = {
+    "Fetal thorax": "thorax",
+    "Intrapartum": "labour",
+    "Maternal cervix": "cervix",
+    "Not fetal": "non-fetal",
+}
 
 
 @dataclass(frozen=True)

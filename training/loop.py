@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils.data import DataLoader, Dataset
 
 from training.muon import Muon
+from training.precision import DEVICE
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 CHECKPOINT_EVERY = 100
 WARM_UP_STEPS = 100
 WEIGHT_DECAY = 0.08
@@ -33,21 +32,6 @@ def save_whole(content: object, path: Path) -> None:
     partial = path.with_suffix(".part")
     torch.save(content, partial)
     partial.replace(path)
-
-
-class _Batches(Dataset):
-    """Each step has its own seed, so a resumed run is the same."""
-
-    def __init__(self, draw_batch: Callable[[np.random.Generator], Any], seed: int) -> None:
-        self.draw_batch = draw_batch
-        self.seed = seed
-
-    def __getitem__(self, step: int) -> Any:
-        return self.draw_batch(np.random.default_rng([self.seed, step]))
-
-
-def _unchanged(batch: Any) -> Any:
-    return batch
 
 
 def _optimisers(model: nn.Module) -> list[torch.optim.Optimizer]:
@@ -81,17 +65,11 @@ def fit(
         for optimiser, saved in zip(optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         first_step = state["step"]
-    remaining = range(first_step, steps)
-    batches = DataLoader(
-        _Batches(draw_batch, seed),
-        batch_size=None,
-        sampler=remaining,
-        collate_fn=_unchanged,
-        num_workers=1,
-    )
     totals: Counter[str] = Counter()
     started = time.monotonic()
-    for step, batch in zip(remaining, batches, strict=True):
+    for step in range(first_step, steps):
+        # Each step has its own seed, so a resumed run is the same.
+        batch = draw_batch(np.random.default_rng([seed, step]))
         torch.manual_seed(seed * 1_000_000 + step)
         parts = losses(batch)
         model.zero_grad()

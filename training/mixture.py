@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from training import bones, negatives
+from training import bones, negatives, surroundings
 from training.data import Row
 from training.items import Item, simulated_item, transplant
 
@@ -12,21 +12,26 @@ SIMULATED_SCANS = 150
 # A host's section is under this many pixels across, where the shrunken scan has up to 432.
 SMALL_SECTION_PX = 190
 REAL_SHARES = {
-    "hc18": 0.2,
-    "head": 0.095,
-    "off-plane": 0.09,
+    "hc18": 0.16,
+    "head": 0.11,
+    "off-plane": 0.1,
     "abdomen": 0.11,
-    "femur": 0.095,
+    "femur": 0.105,
     "africa": 0.06,
     "sagittal": 0.07,
     "thorax": 0.05,
-    "other-fetal": 0.02,
-    "labour": 0.03,
+    "other-fetal": 0.014,
+    "cervix": 0.035,
+    "labour": 0.022,
     "non-fetal": 0.02,
     "simulated": 0.018,
 }
 MADE_SHARES = {
-    "transplant": 0.08,
+    "transplant": 0.04,
+    "unzoomed": 0.09,
+    "in-passing": 0.035,
+    "cropped": 0.012,
+    "vessels": 0.02,
     "painted-spine": 0.026,
     "beaded-spine": 0.012,
     "painted-femur": 0.012,
@@ -34,6 +39,8 @@ MADE_SHARES = {
     "fragment": 0.025,
     "non-scan": 0.012,
 }
+# The kinds whose tissue surrounds made pictures. A round thing in a breast must stay no fetus.
+SCENERY = "abdomen", "thorax", "sagittal", "cervix", "other-fetal"
 # An expert's label counts this many times a model label, in the views that have few.
 EXPERT_WEIGHTS = {"sagittal": 6, "femur": 2}
 
@@ -60,18 +67,28 @@ class Mixture:
         for item in sections:
             donors[item.view, item.off_plane].append(item)
         self.donors = list(donors.values())
+        self.scenery = [item for kind in SCENERY for item in self.pools[kind]]
         shares = {kind: share for kind, share in REAL_SHARES.items() if self.pools[kind]}
         shares |= MADE_SHARES
         self.kinds = list(shares)
-        self.chances = np.array(list(shares.values())) / sum(shares.values())
+        self.probabilities = np.array(list(shares.values())) / sum(shares.values())
 
     def draw(self, rng: np.random.Generator) -> Item:
         def one_of(pool: list) -> Item:
             return pool[rng.integers(len(pool))]
 
-        match self.kinds[rng.choice(len(self.kinds), p=self.chances)]:
+        match self.kinds[rng.choice(len(self.kinds), p=self.probabilities)]:
             case "transplant":
                 return transplant(rng, one_of(one_of(self.donors)), one_of(self.hosts))
+            case "unzoomed":
+                return surroundings.unzoomed(rng, one_of(one_of(self.donors)), one_of(self.scenery))
+            case "in-passing":
+                plane = one_of(one_of(self.donors))
+                return surroundings.in_passing(rng, plane, one_of(self.scenery))
+            case "cropped":
+                return surroundings.cropped(rng, one_of(one_of(self.donors)))
+            case "vessels":
+                return negatives.vessels(rng, one_of(self.scenery), one_of(self.scenery))
             case "painted-spine":
                 return bones.painted_spine(rng, one_of(self.femurs))
             case "beaded-spine":

@@ -1,10 +1,12 @@
 """Muon (Jordan et al. 2024): momentum, with each layer's step made orthogonal.
 
-PyTorch's own takes no convolutions, and computes in bfloat16, which most processors lack.
+PyTorch's own takes no convolutions, and always computes in bfloat16, which many processors lack.
 """
 
 import torch
 from torch import Tensor, nn
+
+from training.precision import mixed_precision
 
 MOMENTUM = 0.95
 NEWTON_SCHULZ_STEPS = 5
@@ -26,7 +28,8 @@ class Muon(torch.optim.Optimizer):
             momentum = self.state[weights].setdefault("momentum", torch.zeros_like(weights))
             momentum.lerp_(weights.grad, 1 - MOMENTUM)
             ahead = weights.grad.lerp(momentum, MOMENTUM)
-            direction = _orthogonalised(ahead.flatten(1))
+            with mixed_precision():
+                direction = _orthogonalised(ahead.flatten(1))
             size = group["lr"] * STEP_SIZE * max(direction.shape) ** 0.5
             weights.mul_(1 - group["lr"] * group["weight_decay"])
             weights.sub_(direction.reshape(weights.shape), alpha=size)

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from fetometry.geometry import turning
 from training import augment
 from training.augment import CANVAS, HEIGHT, WIDTH
 from training.items import Item
@@ -25,6 +26,43 @@ def _corner(rng: np.random.Generator, item: Item) -> np.ndarray:
         rng, item.grey.shape, zoom=rng.uniform(2, 3), centre=centre, degrees=20
     )
     return cv2.warpAffine(item.grey, placement[:2], CANVAS, borderMode=cv2.BORDER_REFLECT)
+
+
+def vessels(rng: np.random.Generator, first: Item, second: Item) -> Item:
+    """Coiled tubes in a pool of fluid. Their walls are bright lines and rings, but no bone."""
+    pool = np.clip(0.9 + 2.5 * augment.smooth_noise(rng, 4, 3), 0, 1)
+    pool = np.maximum(pool, augment.vignette(rng, np.full(pool.shape, 255, np.uint8)) / 255)
+    grey = fragment(rng, first, second).grey * (1 - rng.uniform(0.75, 1) * pool)
+    radius = rng.uniform(3, 11)
+    walls = np.zeros(grey.shape, np.float32)
+    for _ in range(rng.integers(1, 4)):
+        _draw_coil(rng, walls, radius)
+    # A wall echoes most where the beam meets it squarely.
+    facing = np.abs(cv2.Sobel(cv2.GaussianBlur(walls, (0, 0), 1.5), cv2.CV_32F, 0, 1))
+    speckle = 1 + 0.3 * augment.smooth_noise(rng, WIDTH // 4, HEIGHT // 2)
+    uneven = np.exp(0.35 * augment.smooth_noise(rng, 10, 7))
+    echoes = rng.uniform(50, 130) * (walls + rng.uniform(0.2, 0.8) * facing) * speckle * uneven
+    echoes = cv2.GaussianBlur(echoes, (0, 0), rng.uniform(0.8, 2), sigmaY=0.6)
+    grey = np.maximum(grey, echoes).clip(0, 255).astype(np.uint8)
+    return Item(_fanned(rng, grey) if rng.random() < 0.4 else grey, "other")
+
+
+def _draw_coil(rng: np.random.Generator, walls: np.ndarray, radius: float) -> None:
+    """Three tubes that wind round each other, cut along their length or across it."""
+    along = np.linspace(-1, 1, 40) * rng.choice([1, rng.uniform(25, 110), rng.uniform(25, 110)])
+    bend = rng.normal(0, 0.004) * along**2
+    pitch = radius * rng.uniform(1.5, 6)
+    centre = np.array(CANVAS) * rng.normal(0.5, 0.13, 2)
+    turn = turning(rng.normal(0, 0.6))
+    tubes = []
+    for phase in rng.uniform(0, 2 * np.pi) + np.array([0, 2.1, 4.2]):
+        angle = along / pitch + phase
+        path = np.column_stack([along + radius * np.cos(angle), bend + radius * np.sin(angle)])
+        tubes.append((centre + 1.3 * path @ turn.T).astype(np.int32))
+    wall = int(rng.integers(3, 8))
+    for tube, width in zip(tubes, (2 * radius, 1.2 * radius, 1.2 * radius), strict=True):
+        cv2.polylines(walls, [tube], False, 1, int(width) + wall)
+        cv2.polylines(walls, [tube], False, rng.uniform(0, 0.2), int(width))
 
 
 def organ(rng: np.random.Generator, tissue: Item, filling: Item) -> Item:

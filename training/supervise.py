@@ -9,9 +9,10 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from training import samples
-from training.loop import DEVICE, as_batch, fit
+from training.loop import as_batch, fit
 from training.mixture import Mixture
 from training.network import CLASSES, MAPS, Network, Outputs
+from training.precision import DEVICE, mixed_precision
 from training.samples import Sample
 
 BATCH = 32
@@ -23,7 +24,9 @@ def supervise(
     model: Network, mixture: Mixture, *, steps: int, rate: float, checkpoint: Path, seed: int
 ) -> None:
     def losses(batch: list[Sample]) -> dict[str, Tensor]:
-        outputs = model(as_batch([sample.grey for sample in batch]))
+        with mixed_precision():
+            rounded = model(as_batch([sample.grey for sample in batch]))
+        outputs = Outputs(*(output.float() for output in rounded))
         return {name: LOSS_WEIGHTS[name] * loss for name, loss in _losses(outputs, batch).items()}
 
     draw_batch = partial(_batch, mixture)
