@@ -16,6 +16,7 @@ from training.network import CLASSES
 BRAIN_CLASSES = {1: "cavum", 2: "ventricle"}
 # A thigh is taken to be the circle about its femur, this many times the bone's length across.
 THIGH_SIZE = 1.3
+SIMULATED_SECTIONS = 15
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,9 @@ def real_item(row: Row, features: Tensor | None, model_label: np.ndarray | None)
     if row.view == "femur" and row.calipers is not None:
         label = row.calipers
     elif row.view != "sagittal" and row.mask and row.follows_convention:
-        label = _axis_ends(row)
+        label = axis_ends(row)
     elif row.view == "head" and row.mask:
-        shapes["barcelona_head"] = _axis_ends(row)
+        shapes["barcelona_head"] = axis_ends(row)
     item = _shrunken(row.grey(), row.view, label, shapes)
     return replace(item, off_plane=row.is_off_plane, features=features)
 
@@ -51,6 +52,13 @@ def simulated_item(seed: int) -> Item:
     scan = simulate(CLASSES[seed % 5], seed=1000 + seed)
     label = {"sagittal": scan.mask, "other": None}.get(scan.view, scan.calipers)
     return _shrunken(scan.pixels, scan.view, label, {})
+
+
+def simulated_sections() -> list[tuple[np.ndarray, Ellipse, str]]:
+    """Simulated heads and abdomens at full size: the pixels, the true ellipse and the view."""
+    views = ("head", "abdomen") * SIMULATED_SECTIONS
+    scans = [simulate(view, seed=1000 + seed) for seed, view in enumerate(views)]
+    return [(scan.pixels, Ellipse.from_points(scan.calipers), str(scan.view)) for scan in scans]
 
 
 def _shrunken(
@@ -77,7 +85,7 @@ def _extent(ends: np.ndarray) -> Ellipse:
     return Ellipse(ends.mean(0), radius * np.eye(2))
 
 
-def _axis_ends(row: Row) -> np.ndarray:
+def axis_ends(row: Row) -> np.ndarray:
     """The mask's ellipse, at exactly the published circumference."""
     mask = row.outline()
     contours = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
