@@ -29,6 +29,7 @@ COARSE_SHARE = 0.25
 COARSE_RADIUS_PX = 35, 90
 # Of the errors in radii, against the rays' log-likelihood.
 FIT_WEIGHT = 60.0
+CALIBRATION_STEP = 6
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,7 @@ def train_border(
     model: BorderNetwork, rows: list[Row], *, steps: int, rate: float, checkpoint: Path, seed: int
 ) -> None:
     """Go on training `model` on the heads and abdomens among `rows`."""
-    pools: dict[str, list[Section]] = {
-        "simulated": [Section(*each) for each in simulated_sections()]
-    }
-    for row in rows:
-        if row.mask and row.view in border.BORDER_STRUCTURES:
-            name = row.view if row.follows_convention else "barcelona_head"
-            section = Section(row.grey(), Ellipse.from_points(axis_ends(row)), name)
-            pools.setdefault(name, []).append(section)
+    pools = _sections(rows)
     shares = np.array([SHARES[kind] for kind in pools])
 
     def draw_batch(rng: np.random.Generator) -> list[Strip]:
@@ -68,6 +62,27 @@ def train_border(
 
     losses = partial(_losses, model)
     fit(model, draw_batch, losses, steps=steps, rate=rate, checkpoint=checkpoint, seed=seed)
+
+
+def calibration_strips(rows: list[Row]) -> list[np.ndarray]:
+    """Inputs on which to range the network for 8 bits."""
+    rng = np.random.default_rng(0)
+    sections = [
+        section for pool in _sections(rows[::CALIBRATION_STEP]).values() for section in pool
+    ]
+    return [_draw(rng, section).pixels.astype(np.float32)[None, None] for section in sections]
+
+
+def _sections(rows: list[Row]) -> dict[str, list[Section]]:
+    pools: dict[str, list[Section]] = {
+        "simulated": [Section(*each) for each in simulated_sections()]
+    }
+    for row in rows:
+        if row.mask and row.view in border.BORDER_STRUCTURES:
+            name = row.view if row.follows_convention else "barcelona_head"
+            section = Section(row.grey(), Ellipse.from_points(axis_ends(row)), name)
+            pools.setdefault(name, []).append(section)
+    return pools
 
 
 def _draw(rng: np.random.Generator, section: Section) -> Strip:

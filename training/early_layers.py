@@ -48,7 +48,8 @@ def with_early_layers(folder: Path, rows: list[Row], weights: Path) -> Path:
     bias = _constant(model.graph, "bias", -mean @ projection)
     model.graph.node.append(helper.make_node("Conv", ["stacked", kernel, bias], ["features"]))
     _set_output(model.graph, "features")
-    return store_weights(model.SerializeToString(), manifest | {"channels": CHANNELS}, weights)
+    files = {ENCODER_FILE: model.SerializeToString()}
+    return store_weights(files, manifest | {"channels": CHANNELS}, weights)
 
 
 def _stack_blocks(graph: onnx.GraphProto) -> None:

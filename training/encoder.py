@@ -17,7 +17,7 @@ from training import augment, teacher
 from training.command import parse_arguments
 from training.data import Row, load_rows
 from training.early_layers import with_early_layers
-from training.export import quantised, store_weights
+from training.export import calibration_canvases, quantised, store_weights
 from training.layers import TOKEN_GRID, TOKEN_WIDTH, Attention, Merge, conv, normalised
 from training.loop import DEVICE, as_batch, fit
 
@@ -127,7 +127,8 @@ def build_encoder(rows: list[Row], work: Path, weights: Path, effort: float) -> 
         "stride": STRIDE,
         "channels": CHANNELS,
     }
-    distilled = store_weights(quantised(model, IN_8_BITS, rows), manifest, work)
+    content = quantised(model, IN_8_BITS, calibration_canvases(rows))
+    distilled = store_weights({ENCODER_FILE: content}, manifest, work)
     return with_early_layers(distilled, rows, weights)
 
 

@@ -21,11 +21,12 @@ CALIBRATION_SCANS = 200
 ID_LENGTH = 16
 
 
-def store_weights(content: bytes, manifest: dict[str, Any], weights: Path) -> Path:
-    """The folder is named by the content, so no other weights are ever overwritten."""
-    folder = weights / hashlib.sha256(content).hexdigest()[:ID_LENGTH]
+def store_weights(files: dict[str, bytes], manifest: dict[str, Any], weights: Path) -> Path:
+    """The folder is named by the files' content, so no other weights are ever overwritten."""
+    folder = weights / hashlib.sha256(b"".join(files.values())).hexdigest()[:ID_LENGTH]
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / manifest["file"]).write_bytes(content)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
     write_json(folder / MANIFEST_FILE, manifest)
     return folder
 
@@ -34,19 +35,19 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
     path.write_text(json.dumps(content, indent=2) + "\n")
 
 
-def quantised(model: nn.Module, layers: tuple[str, ...], rows: list[Row]) -> bytes:
-    """ONNX, in which the nodes whose names start with `layers` have 8 bits, ranged on `rows`."""
+def quantised(model: nn.Module, layers: tuple[str, ...], inputs: list[np.ndarray]) -> bytes:
+    """ONNX, in which the nodes whose names start with `layers` have 8 bits, ranged on `inputs`."""
     with tempfile.TemporaryDirectory() as folder:
         exact = Path(folder) / "exact.onnx"
         small = Path(folder) / "small.onnx"
-        example = (torch.zeros(1, 1, augment.HEIGHT, augment.WIDTH),)
+        example = (torch.zeros(inputs[0].shape),)
         torch.onnx.export(
             model.cpu().eval(), example, exact, input_names=["grey"], dynamo=False, opset_version=17
         )
         quantise_file(
             exact,
             small,
-            _calibration_inputs(rows),
+            inputs,
             layers=layers,
             options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.05},
         )
@@ -88,7 +89,8 @@ def quantise_file(
     )
 
 
-def _calibration_inputs(rows: list[Row]) -> list[np.ndarray]:
+def calibration_canvases(rows: list[Row]) -> list[np.ndarray]:
+    """Inputs on which to range a network that takes the whole canvas."""
     rng = np.random.default_rng(0)
     inputs = []
     for index in rng.permutation(len(rows))[:CALIBRATION_SCANS]:

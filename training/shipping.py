@@ -6,22 +6,27 @@ from pathlib import Path
 
 from torch import Tensor, nn
 
+from fetometry.networks.border import BORDER_FILE
 from fetometry.networks.manifests import MANIFEST_FILE
 from fetometry.networks.network import NETWORK_FILE, Limits
 from fetometry.networks.network import Network as LoadedNetwork
 from training import calibrate
 from training.augment import CANVAS
+from training.border import calibration_strips
+from training.border_network import BorderNetwork
 from training.data import Row
-from training.export import quantised, store_weights, write_json
+from training.export import calibration_canvases, quantised, store_weights, write_json
 from training.network import CLASSES, MAP_STRIDE, SHIPPED_MAPS, Network
 
 IN_8_BITS = "/model/stage", "/model/merge"
+BORDER_IN_8_BITS = "/near", "/far", "/Add_2"
 LIMITS = Limits(
     sure_probability=0.9,
     min_view_probability=0.7,
     max_off_plane_probability=0.35,
     close_up_px=165,
     max_misfit=0.05,
+    max_offset=0.22,
     max_uncertainty={"head": 0.055, "abdomen": 0.055, "femur": 0.05},
 )
 
@@ -37,12 +42,18 @@ class _Shipped(nn.Module):
         maps.weight = nn.Parameter(maps.weight[:channels])
         maps.bias = nn.Parameter(maps.bias[:channels])
 
-    def forward(self, grey: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, grey: Tensor) -> tuple[Tensor, Tensor]:
         outputs = self.model(grey)
-        return outputs.maps, outputs.logits, outputs.evidence
+        return outputs.maps, outputs.logits
 
 
-def ship(model: Network, rows: list[Row], validation_rows: list[Row], weights: Path) -> Path:
+def ship(
+    model: Network,
+    border_model: BorderNetwork,
+    rows: list[Row],
+    validation_rows: list[Row],
+    weights: Path,
+) -> Path:
     """Quantise on `rows`, calibrate on `validation_rows`, and return the new folder in `weights`."""
     manifest = {
         "file": NETWORK_FILE,
@@ -55,7 +66,11 @@ def ship(model: Network, rows: list[Row], validation_rows: list[Row], weights: P
         "intervals": {},
         "crf_h": {},
     }
-    folder = store_weights(quantised(_Shipped(model), IN_8_BITS, rows), manifest, weights)
+    files = {
+        NETWORK_FILE: quantised(_Shipped(model), IN_8_BITS, calibration_canvases(rows)),
+        BORDER_FILE: quantised(border_model, BORDER_IN_8_BITS, calibration_strips(rows)),
+    }
+    folder = store_weights(files, manifest, weights)
     network = LoadedNetwork.load(folder)
     manifest["intervals"] = calibrate.intervals(network, validation_rows)
     manifest["crf_h"] = calibrate.crf_weights(network, validation_rows)

@@ -37,6 +37,11 @@ class Reason(Worded):
         "uncertain-view",
         "The view is uncertain; if it is a standard {view} plane, say so in review.",
     )
+    OTHER_PLANE = (
+        "other-plane",
+        "This looks like the {found} plane, but was given as the {stated}; "
+        "leave --view out, or place the calipers in review.",
+    )
     SAGITTAL = (
         "sagittal",
         "A sagittal view has no automatic measurement; place crown-rump calipers in review.",
@@ -57,6 +62,10 @@ class Reason(Worded):
     OUT_OF_PICTURE = (
         "out-of-picture",
         "Too much of the {structure} is out of the picture; zoom out or centre it.",
+    )
+    OFF_CENTRE = (
+        "off-centre",
+        "The {structure} lies at the side, as if seen in passing; centre it and freeze again.",
     )
     TOO_SMALL = (
         "too-small",

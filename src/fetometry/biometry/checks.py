@@ -4,6 +4,7 @@ import numpy as np
 
 from fetometry.anatomy.calipers import Calipers, Ellipse, Line
 from fetometry.anatomy.catalogue import Structure
+from fetometry.anatomy.views import View
 from fetometry.biometry.locate import Placement
 from fetometry.errors import Declined
 from fetometry.geometry import stretching
@@ -19,11 +20,28 @@ MAX_OUTSIDE_SHARE = 0.3
 EDGE_MARGIN = 0.015
 MIN_SIZE_PX = 30
 FIELD_BLACK = 2
+BIOMETRY_VIEWS = View.HEAD, View.ABDOMEN, View.FEMUR
 
 
 def check_view(found: Recognition, limits: Limits) -> None:
     if found.probabilities[found.likeliest] < limits.min_view_probability:
         raise Declined(Reason.UNCERTAIN_VIEW, view=found.view)
+
+
+def check_stated_view(found: Recognition, stated: View, limits: Limits) -> None:
+    """A stated view overrides the network's doubt, but not its certainty of another plane."""
+    is_sure = found.probabilities[found.likeliest] > limits.sure_probability
+    if is_sure and found.view != stated and found.view in BIOMETRY_VIEWS:
+        raise Declined(Reason.OTHER_PLANE, found=found.view, stated=stated)
+
+
+def check_centred(
+    calipers: Calipers, structure: Structure, predictions: AugmentedPredictions
+) -> None:
+    """A sonographer centres what she measures."""
+    offset = predictions.whole.canvas.offset_from_middle(calipers.centre)
+    if offset > predictions.network.limits.max_offset:
+        raise Declined(Reason.OFF_CENTRE, structure=structure.name)
 
 
 def check_head_plane(found: Recognition, limits: Limits) -> None:

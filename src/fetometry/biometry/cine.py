@@ -1,13 +1,16 @@
-"""Choosing the one frame that stands for a cine loop."""
+"""Choosing the frames that stand for a cine loop: one for each view that is measured in it."""
 
 import hashlib
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from enum import IntEnum
+from statistics import median
 
 import cv2
 import numpy as np
 
+from fetometry.anatomy.catalogue import MEASURES
 from fetometry.anatomy.views import View
 from fetometry.biometry.record import Record
 from fetometry.reasons import Reason
@@ -24,9 +27,9 @@ MIN_CUT_CHANGE = 8
 # Stored decisions name a picture by its digest, so what goes into one must never change.
 DIGEST_ROW_STEP = 7
 DIGEST_LENGTH = 20
-
-_BLANK, _DECLINED, _MEASURED = range(3)
-type _Outcome = tuple[int, View | None]
+# A view's best frames are the few whose intervals are within this factor of the narrowest.
+BEST_FRAMES = 5
+MAX_WIDTH_RATIO = 1.15
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,14 @@ class Sampled:
 
     scan: Scan
     neighbours: tuple[Scan, ...] = ()
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One picture's record. `is_recognised` is False where the network saw another view in it."""
+
+    record: Record
+    is_recognised: bool = True
 
 
 def sampled(frames: Iterable[Scan]) -> Iterator[Sampled]:
@@ -63,13 +74,54 @@ def sampled(frames: Iterable[Scan]) -> Iterator[Sampled]:
         yield from around(place)
 
 
-class Loop:
-    """One panel through its frames: how often each outcome came, and its best record."""
+class _Rank(IntEnum):
+    BLANK = 0
+    DECLINED = 1
+    # Measured as the view that the user stated, though the network saw another.
+    FORCED = 2
+    MEASURED = 3
+
+
+class _Candidates:
+    """The frames with one outcome: their number, their first values, and the best few records."""
 
     def __init__(self) -> None:
-        self._counts: Counter[_Outcome] = Counter()
-        self._best: dict[_Outcome, Record] = {}
-        self._neighbours: dict[_Outcome, tuple[Scan, ...]] = {}
+        self.count = 0
+        self.neighbours: tuple[Scan, ...] = ()
+        self._values: list[float] = []
+        self._surest: list[Record] = []
+
+    def add(self, record: Record, neighbours: tuple[Scan, ...]) -> None:
+        self.count += 1
+        ranked = sorted([*self._surest, record], key=lambda each: each.relative_half_width)
+        self._surest = ranked[:BEST_FRAMES]
+        if record.measurements:
+            self._values.append(_first_value(record))
+            if ranked[0] is record:
+                self.neighbours = neighbours
+
+    def best(self) -> Record:
+        """Of the best frames, the one with the middle value, so that no lone outlier is taken."""
+        surest = self._surest[0]
+        widest = MAX_WIDTH_RATIO * surest.relative_half_width
+        records = [each for each in self._surest if each.relative_half_width <= widest]
+        if len(records) < MIN_FRAMES or not surest.measurements:
+            return surest
+        middle = median(map(_first_value, records))
+        return min(records, key=lambda each: abs(_first_value(each) - middle))
+
+    def agreeing_count(self) -> int:
+        """How many frames gave the best one's value, as nearly as repeats do."""
+        best = self.best()
+        agreement = MEASURES[next(iter(best.measurements))].agreement or 0
+        return sum(abs(value / _first_value(best) - 1) <= agreement for value in self._values)
+
+
+class Loop:
+    """One panel through its frames."""
+
+    def __init__(self) -> None:
+        self._outcomes: dict[tuple[_Rank, View | None], _Candidates] = defaultdict(_Candidates)
         self._digest = hashlib.sha256()
 
     def see(self, grey: np.ndarray) -> None:
@@ -80,33 +132,33 @@ class Loop:
     def digest(self) -> str:
         return self._digest.hexdigest()[:DIGEST_LENGTH]
 
-    def add(self, record: Record, neighbours: tuple[Scan, ...] = ()) -> None:
-        outcome = _rank(record), record.view
-        self._counts[outcome] += 1
-        best = self._best.get(outcome)
-        if best is None or record.relative_half_width < best.relative_half_width:
-            self._best[outcome] = record
-            self._neighbours[outcome] = neighbours if record.measurements else ()
+    def add(self, judged: Judged, neighbours: tuple[Scan, ...] = ()) -> None:
+        self._outcomes[_rank(judged), judged.record.view].add(judged.record, neighbours)
 
     @property
     def worth_judging(self) -> list[Scan]:
-        """The frames beside each measured view's best."""
-        by_frame = {scan.frame: scan for each in self._neighbours.values() for scan in each}
-        return list(by_frame.values())
+        """The frames beside each measured view's surest."""
+        scans = (scan for each in self._outcomes.values() for scan in each.neighbours)
+        return list({scan.frame: scan for scan in scans}.values())
 
-    def best(self) -> Record:
-        """The surest frame of the view that was measured most often."""
-        outcome = max(self._counts, key=lambda each: (each[0], self._counts[each]))
-        record = replace(self._best[outcome], digest=self.digest)
-        pictures = self._counts.total() - self._counts[_BLANK, View.OTHER]
-        needed = min(MIN_FRAMES, MIN_FRAME_SHARE * pictures)
-        if record.measurements and self._counts[outcome] < needed:
-            return record.declined(Reason.FEW_FRAMES, view=record.view)
-        return record
+    def records(self) -> list[Record]:
+        """One for each view that was measured, the commonest first; or else one that says why not."""
+        top_rank = max(rank for rank, _ in self._outcomes)
+        of_top_rank = [each for (rank, _), each in self._outcomes.items() if rank == top_rank]
+        commonest, *others = sorted(of_top_rank, key=lambda each: -each.count)
+        records = [commonest.best()]
+        if top_rank >= _Rank.FORCED:
+            shown = (each for (rank, _), each in self._outcomes.items() if rank != _Rank.BLANK)
+            needed = min(MIN_FRAMES, MIN_FRAME_SHARE * sum(each.count for each in shown))
+            if commonest.count < needed:
+                records = [records[0].declined(Reason.FEW_FRAMES, view=records[0].view)]
+            # The probe crosses much on its way between planes, so a further view must repeat its value.
+            records += [each.best() for each in others if each.agreeing_count() >= needed]
+        return [replace(record, digest=self.digest) for record in records]
 
 
 def digests_of(frames: Iterable[Scan]) -> dict[int, str]:
-    """Return the digest that each panel's record would have, without judging any frame."""
+    """Return the digest that each panel's records would have, without judging any frame."""
     loops: dict[int, Loop] = defaultdict(Loop)
     for scan in frames:
         for number, panel in enumerate(scan.panels):
@@ -114,7 +166,11 @@ def digests_of(frames: Iterable[Scan]) -> dict[int, str]:
     return {number: loop.digest for number, loop in loops.items()}
 
 
-def _rank(record: Record) -> int:
-    if record.measurements:
-        return _MEASURED
-    return _DECLINED if record.shows_ultrasound else _BLANK
+def _first_value(record: Record) -> float:
+    return next(iter(record.measurements.values())).value
+
+
+def _rank(judged: Judged) -> _Rank:
+    if judged.record.measurements:
+        return _Rank.MEASURED if judged.is_recognised else _Rank.FORCED
+    return _Rank.DECLINED if judged.record.shows_ultrasound else _Rank.BLANK

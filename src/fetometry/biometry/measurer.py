@@ -12,7 +12,7 @@ from fetometry.anatomy.catalogue import HEAD, Structure
 from fetometry.anatomy.views import View
 from fetometry.biometry import checks
 from fetometry.biometry.bone import fit_bone_to_mask
-from fetometry.biometry.cine import Loop, Sampled, sampled
+from fetometry.biometry.cine import Judged, Loop, Sampled, sampled
 from fetometry.biometry.locate import LOCATORS, Placement, located_in, usable
 from fetometry.biometry.measurements import Measurement, check_possible, measurements_from
 from fetometry.biometry.record import Record, Status
@@ -25,6 +25,7 @@ from fetometry.networks.recognition import Recognition, recognise
 from fetometry.reasons import Reason
 from fetometry.scans.colours import has_false_colours
 from fetometry.scans.scan import Panel, Scan
+from fetometry.scans.split_screen import find_seam
 
 if TYPE_CHECKING:
     from fetometry.segmentation.model import Model
@@ -39,15 +40,15 @@ MAX_TRAINED_MISFIT = 0.1
 class Measurer:
     """`view` overrides only the network's view. With `model`, its mask is what is measured.
 
-    `any_head_plane` is for a reviewer who has judged the plane by eye. `threads` share out a
-    cine loop.
+    `is_judged_by_eye` is for a reviewer, whose word on the plane and its framing stands. `threads`
+    share out a cine loop.
     """
 
     view: View | None = None
     model: Model | None = None
     model_name: str = "bundled"
     network: Network = field(default_factory=bundled_network)
-    any_head_plane: bool = False
+    is_judged_by_eye: bool = False
     threads: int = 1
 
     def __post_init__(self) -> None:
@@ -60,7 +61,10 @@ class Measurer:
             raise UsageError("This model has several classes; 'segment' gives the size of each.")
 
     def measure(self, frames: Iterable[Scan]) -> list[Record]:
-        """One record for each panel. Only a few frames are kept at a time."""
+        """A record for each view that is measured in each panel, or else one that says why not.
+
+        Only a few frames are kept at a time.
+        """
         loops: dict[int, Loop] = defaultdict(Loop)
 
         def seen() -> Iterator[Scan]:
@@ -69,20 +73,23 @@ class Measurer:
                     loops[number].see(panel.cut(scan.pixels))
                 yield scan
 
-        for sample, records in self._judged(sampled(seen())):
-            for record in records:
-                loops[record.panel].add(record, sample.neighbours)
+        for sample, pictures in self._judged(sampled(seen())):
+            for judged in pictures:
+                loops[judged.record.panel].add(judged, sample.neighbours)
         for number, loop in loops.items():
             for scan in loop.worth_judging:
-                loop.add(self._record(scan, number))
-        return [loop.best() for loop in loops.values()]
+                for judged in self._pictures(scan, number):
+                    loop.add(judged)
+        return [record for loop in loops.values() for record in loop.records()]
 
-    def _judged(self, samples: Iterator[Sampled]) -> Iterator[tuple[Sampled, list[Record]]]:
+    def _judged(self, samples: Iterator[Sampled]) -> Iterator[tuple[Sampled, list[Judged]]]:
         """In order. A loop's frames are judged on `threads`, while the next are decoded."""
 
-        def judge(sample: Sampled) -> tuple[Sampled, list[Record]]:
+        def judge(sample: Sampled) -> tuple[Sampled, list[Judged]]:
             panels = range(len(sample.scan.panels))
-            return sample, [self._record(sample.scan, number) for number in panels]
+            return sample, [
+                each for number in panels for each in self._pictures(sample.scan, number)
+            ]
 
         first = list(islice(samples, 1))
         yield from map(judge, first)
@@ -96,10 +103,34 @@ class Measurer:
                 yield waiting.popleft().result()
             yield from (future.result() for future in waiting)
 
-    def _record(self, scan: Scan, number: int) -> Record:
+    def _pictures(self, scan: Scan, number: int) -> list[Judged]:
+        """The panel's one picture, or the two halves of a split screen that its file does not tell of."""
         panel = scan.panels[number]
         predictions = AugmentedPredictions(self.network, panel.cut(scan.pixels), panel.aspect)
+        seam = find_seam(predictions.grey, predictions.content)
+        if seam is None:
+            return [self._picture(scan, number, panel, predictions)]
+        halves = []
+        for half in panel.split_at(seam):
+            predictions = AugmentedPredictions(self.network, half.cut(scan.pixels), half.aspect)
+            halves.append(self._picture(scan, number, half, predictions))
+        return _of_split_screen(*halves)
+
+    def _picture(
+        self, scan: Scan, number: int, panel: Panel, predictions: AugmentedPredictions
+    ) -> Judged:
         found = recognise(predictions)
+        record = self._record(scan, number, panel, predictions, found)
+        return Judged(record, is_recognised=found.view == record.view)
+
+    def _record(
+        self,
+        scan: Scan,
+        number: int,
+        panel: Panel,
+        predictions: AugmentedPredictions,
+        found: Recognition,
+    ) -> Record:
         view = self.view or found.view or View.OTHER
         record = Record(
             frame=scan.frame,
@@ -169,10 +200,12 @@ class Measurer:
             raise Declined(Reason.GIVEN_AS_OTHER if self.view else Reason.OTHER_VIEW)
         if self.view is None:
             checks.check_view(found, self.network.limits)
+        elif not self.is_judged_by_eye:
+            checks.check_stated_view(found, view, self.network.limits)
         return structures[:1] if self.model else structures
 
     def _check_plane(self, found: Recognition, structure: Structure) -> None:
-        if structure is HEAD and not (self.model or self.any_head_plane):
+        if structure is HEAD and not (self.model or self.is_judged_by_eye):
             checks.check_head_plane(found, self.network.limits)
 
     def _values(
@@ -199,7 +232,17 @@ class Measurer:
             placement = LOCATORS[structure](predictions)
             max_misfit = self.network.limits.max_misfit
         checks.check_placement(placement, structure, predictions, max_misfit=max_misfit)
+        if not (self.model or self.is_judged_by_eye):
+            checks.check_centred(placement.calipers, structure, predictions)
         return placement
+
+
+def _of_split_screen(left: Judged, right: Judged) -> list[Judged]:
+    """Two of one view may be twins, and a record has no way to say which is which."""
+    are_alike = left.is_recognised == right.is_recognised and left.record.view == right.record.view
+    if are_alike and left.record.measurements and right.record.measurements:
+        return [Judged(left.record.declined(Reason.TWO_STRUCTURES))]
+    return [left, right]
 
 
 def _from_mask(model: Model, scan: Scan, panel: Panel, structure: Structure) -> Placement:

@@ -50,10 +50,11 @@ def suggest(scan: Scan, panel: Panel, view: View | None) -> Suggestion:
     if not structures:
         return Suggestion(view, {})
     alone = [replace(scan, panels=(panel,))]
-    (record,) = measurer.measure(alone)
+    records = measurer.measure(alone)
+    record = next((each for each in records if each.view == view), records[0])
     if record.view == view and record.measurements:
         return Suggestion(view, record.points)
-    (forced,) = Measurer(view, any_head_plane=True).measure(alone)
+    (forced,) = Measurer(view, is_judged_by_eye=True).measure(alone)
     points = forced.points
     if not points and structures[0].name in measurer.network.maps:
         left, top, _, _ = panel.box

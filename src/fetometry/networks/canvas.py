@@ -9,6 +9,9 @@ import numpy as np
 from fetometry.geometry import Box, resizing
 
 BLACK = 6
+FAINTEST_ECHO = 1
+# In canvas pixels. Text, rulers and grey bars are thinner than this, and tissue is not.
+MIN_ECHO_PATCH = 9
 # Blocks may be a little larger than a canvas pixel, which blurs less than interpolation aliases.
 BINNING_SLACK = 1.1
 
@@ -30,6 +33,17 @@ class Canvas:
         mirror = np.array([[-1, 0, width - 1], [0, 1, 0], [0, 0, 1]])
         filled = width - right, top, width - left, bottom
         return Canvas(cv2.flip(self.pixels, 1), mirror @ self.placement, filled)
+
+    def offset_from_middle(self, point: np.ndarray) -> float:
+        """How far a point of the picture lies to the side of the echoes' middle, in their widths."""
+        lit = (self.pixels > FAINTEST_ECHO).view(np.uint8)
+        echoes = cv2.erode(lit, np.ones((MIN_ECHO_PATCH, MIN_ECHO_PATCH), np.uint8))
+        left, _, width, _ = cv2.boundingRect(echoes)
+        if not width:
+            return 0.0
+        factor, _, shift = self.placement[0].tolist()
+        middle = left + (width - 1) / 2
+        return float(abs(factor * point[0] + shift - middle) / (width + MIN_ECHO_PATCH - 1))
 
     def to_picture(self, stride: int) -> np.ndarray:
         """The map from the cells of a network's output to the picture's pixels."""

@@ -18,7 +18,8 @@ NETWORK_FILE = "network.onnx"
 class Limits:
     """When to predict again, and when to decline. They were chosen on the validation patients.
 
-    Sizes are in canvas pixels, and `max_uncertainty` is by structure.
+    Sizes are in canvas pixels, `max_offset` is in widths of the field, and `max_uncertainty` is by
+    structure.
     """
 
     sure_probability: float
@@ -26,6 +27,7 @@ class Limits:
     max_off_plane_probability: float
     close_up_px: float
     max_misfit: float
+    max_offset: float
     max_uncertainty: dict[str, float]
 
 

@@ -81,6 +81,14 @@ class Panel:
         left, top, right, bottom = self.box
         return frame[top:bottom, left:right]
 
+    def split_at(self, column: int) -> tuple[Panel, Panel]:
+        """The parts to the left of a column of this panel's own pixels, and from it on."""
+        left, top, right, bottom = self.box
+        return (
+            replace(self, box=(left, top, left + column, bottom)),
+            replace(self, box=(left + column, top, right, bottom)),
+        )
+
     def given(self, scale: Scale) -> Panel:
         """With the user's `scale`, unless the scanner's own region gives one."""
         if scale.mm_per_px is None:
