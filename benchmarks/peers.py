@@ -1,4 +1,7 @@
-"""MONAI's U-Net for HC, trained on the same heads: `python -m benchmarks.peers` trains them."""
+"""MONAI's U-Net for HC, trained on the same heads: `python -m benchmarks.peers` trains them.
+
+Training needs the `monai` extra, in an environment of its own. Timing the peers does not.
+"""
 
 import math
 import time
@@ -46,7 +49,8 @@ def train(name: str) -> None:
     from torch.nn import functional as F
 
     from training.data import load_rows
-    from training.loop import as_batch, fit
+    from training.loop import Schedule, as_batch, fit
+    from training.precision import mixed_precision
 
     size = PEERS[name].size
     rows = [row for row in load_rows("train") if row.source == "hc18" and not row.held_out]
@@ -75,7 +79,8 @@ def train(name: str) -> None:
 
     def losses(batch: list[np.ndarray]) -> dict[str, torch.Tensor]:
         grey, mask = as_batch(batch).split(1, 1)
-        logits = model(grey).float()
+        with mixed_precision():
+            logits = model(grey).float()
         overlap = 2 * (logits.sigmoid() * mask).sum((2, 3)) / (logits.sigmoid() + mask).sum((2, 3))
         return {
             "entropy": F.binary_cross_entropy_with_logits(logits, mask),
@@ -87,10 +92,7 @@ def train(name: str) -> None:
         model,
         lambda rng: [augmented(rng) for _ in range(BATCH)],
         losses,
-        steps=STEPS,
-        rate=3e-3,
-        checkpoint=RUNS / f"{name}.pt",
-        seed=0,
+        Schedule(STEPS, 3e-3, RUNS / f"{name}.pt", seed=0),
     )
     example = (torch.zeros(1, 1, *size[::-1]),)
     torch.onnx.export(

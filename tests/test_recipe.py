@@ -36,11 +36,13 @@ def simulated_row(folder, view):
 
 
 def test_a_few_steps_give_weights_that_the_product_loads(tmp_path, monkeypatch):
-    from training import calibrate, mixture, recipe, shipping, supervise
+    from training import calibrate, items, mixture, recipe, shipping, supervise
+    from training.checkpoint import Models
     from training.network import TEACHER_CHANNELS
 
     monkeypatch.setattr(supervise, "BATCH", 8)
     monkeypatch.setattr(mixture, "SIMULATED_SCANS", 5)
+    monkeypatch.setattr(items, "SIMULATED_SECTIONS", 1)
     monkeypatch.setattr(mixture, "SMALL_SECTION_PX", 1000)
     # An untrained network outlines nothing for a CRF to learn from.
     monkeypatch.setattr(calibrate, "crf_weights", lambda *_: {})
@@ -48,10 +50,11 @@ def test_a_few_steps_give_weights_that_the_product_loads(tmp_path, monkeypatch):
     features = {row.image: torch.ones(TEACHER_CHANNELS, 4, 6) for row in rows}
     encoder = save(tmp_path / "weights/earlier/encoder.png", np.eye(2, dtype=np.uint8))
 
-    model = recipe.train_network(rows, features, tmp_path, effort=3 / recipe.FINAL_STEPS)
-    network = Network.load(shipping.ship(model, rows, rows, tmp_path / "weights"))
+    models = Models()
+    recipe.train_round(models, rows, features, tmp_path, effort=3 / recipe.ALL_LABELS.steps)
+    network = Network.load(shipping.ship(models, rows, rows, tmp_path / "weights"))
 
-    assert torch.load(tmp_path / "final.pt")["step"] == 3
+    assert torch.load(tmp_path / "network-1.pt")["step"] == 3
     assert network.limits == shipping.LIMITS
     probabilities = recognise(AugmentedPredictions(network, simulated("head").pixels)).probabilities
     assert sum(probabilities.values()) == pytest.approx(1)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -17,7 +16,7 @@ from training import augment
 from training.border_network import BORDERS, BorderNetwork
 from training.data import Row
 from training.items import axis_ends, simulated_sections
-from training.loop import as_batch, fit
+from training.loop import Schedule, as_batch, fit
 from training.precision import DEVICE, mixed_precision
 
 BATCH = 48
@@ -49,9 +48,7 @@ class Strip(NamedTuple):
     name: str
 
 
-def train_border(
-    model: BorderNetwork, rows: list[Row], *, steps: int, rate: float, checkpoint: Path, seed: int
-) -> None:
+def train_border(model: BorderNetwork, rows: list[Row], schedule: Schedule) -> None:
     """Go on training `model` on the heads and abdomens among `rows`."""
     pools = _sections(rows)
     shares = np.array([SHARES[kind] for kind in pools])
@@ -61,7 +58,7 @@ def train_border(
         return [_draw(rng, pools[kind][rng.integers(len(pools[kind]))]) for kind in kinds]
 
     losses = partial(_losses, model)
-    fit(model, draw_batch, losses, steps=steps, rate=rate, checkpoint=checkpoint, seed=seed)
+    fit(model, draw_batch, losses, schedule)
 
 
 def calibration_strips(rows: list[Row]) -> list[np.ndarray]:

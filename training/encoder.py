@@ -19,7 +19,8 @@ from training.data import Row, load_rows
 from training.early_layers import with_early_layers
 from training.export import calibration_canvases, quantised, store_weights
 from training.layers import TOKEN_GRID, TOKEN_WIDTH, Attention, Merge, conv, normalised
-from training.loop import DEVICE, as_batch, fit
+from training.loop import Schedule, as_batch, fit
+from training.precision import DEVICE
 
 CHANNELS = 96
 STRIDE = 8
@@ -102,7 +103,7 @@ def distil(rows: list[Row], work: Path, steps: int) -> Encoder:
     def draw_batch(rng: np.random.Generator) -> list[tuple[np.ndarray, Tensor, Tensor]]:
         return [sample(rng) for _ in range(BATCH)]
 
-    fit(model, draw_batch, losses, steps=steps, rate=2e-3, checkpoint=work / "encoder.pt", seed=1)
+    fit(model, draw_batch, losses, Schedule(steps, 2e-3, work / "encoder.pt", seed=1))
     _half_whiten(model, torch.cat([map_.flatten(1) for map_ in features[::8]], 1).std(1))
     return model
 

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +19,15 @@ WEIGHT_DECAY = 0.08
 MAX_GRADIENT_NORM = 2.0
 # Narrower matrices are the first and last layers, which AdamW suits better than Muon.
 MIN_HIDDEN_SIDE = 32
+
+
+class Schedule(NamedTuple):
+    """`rate` falls linearly to nothing over `steps`. A run resumes from its `checkpoint`."""
+
+    steps: int
+    rate: float
+    checkpoint: Path
+    seed: int
 
 
 def as_batch(arrays: list[np.ndarray]) -> Tensor:
@@ -49,13 +58,10 @@ def fit(
     model: nn.Module,
     draw_batch: Callable[[np.random.Generator], Any],
     losses: Callable[[Any], dict[str, Tensor]],
-    *,
-    steps: int,
-    rate: float,
-    checkpoint: Path,
-    seed: int,
+    schedule: Schedule,
 ) -> None:
-    """Minimise the sum of `losses` over batches, at a `rate` that falls linearly to nothing."""
+    """Minimise the sum of `losses` over batches."""
+    steps, rate, checkpoint, seed = schedule
     model.to(DEVICE, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimisers = _optimisers(model)
     first_step = 0

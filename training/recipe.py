@@ -1,22 +1,34 @@
-"""The measuring network's recipe, from training scans to a trained model."""
+"""The measuring networks' recipe: one round of training."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from training import augment, teacher
+from training.border import train_border
+from training.checkpoint import Models
 from training.data import Row
 from training.items import real_item
 from training.labels import model_labels
+from training.loop import Schedule
 from training.mixture import Mixture
-from training.network import TEACHER_CHANNELS, Network
+from training.network import TEACHER_CHANNELS
 from training.supervise import supervise
 
-FIRST_STEPS = 2400
-FIRST_RATE = 5e-3
-FINAL_STEPS = 9500
-FINAL_RATE = 3e-3
+
+class Stage(NamedTuple):
+    """The round's number is added to `seed`, so that each round draws new samples."""
+
+    steps: int
+    rate: float
+    seed: int
+
+
+EXPERTS = Stage(2400, 5e-3, seed=1)
+ALL_LABELS = Stage(5500, 2e-3, seed=2)
+BORDER = Stage(3000, 4e-3, seed=3)
 TEACHER_PATCHES = 260
 
 
@@ -29,29 +41,39 @@ def teacher_features(rows: list[Row], work: Path) -> dict[Path, torch.Tensor]:
     return dict(zip((row.image for row in rows), features, strict=True))
 
 
-def train_network(
-    rows: list[Row], features: dict[Path, torch.Tensor], work: Path, *, effort: float = 1.0
-) -> Network:
-    """Train on the experts' labels, label the other scans with the result, and train on all.
+def train_round(
+    models: Models,
+    rows: list[Row],
+    features: dict[Path, torch.Tensor],
+    work: Path,
+    *,
+    effort: float = 1.0,
+) -> None:
+    """Label the unlabelled scans with the network, train it on all, and train the border network.
 
-    `effort` multiplies the number of steps. Checkpoints in `work` are resumed.
+    Parameters
+    ----------
+    models : They are changed in place. Random ones first learn from the experts' labels alone.
+    rows : The training scans.
+    features : The teacher's, by image.
+    work : Where an interrupted round is resumed from.
+    effort : Multiplies the number of steps.
     """
     assert not any(row.held_out for row in rows)
+    number = models.rounds + 1
+
+    def schedule(name: str, stage: Stage) -> Schedule:
+        steps = max(round(effort * stage.steps), 1)
+        return Schedule(steps, stage.rate, work / f"{name}-{number}.pt", seed=stage.seed + number)
 
     def mixture(labels: dict[Path, np.ndarray]) -> Mixture:
         items = [real_item(row, features[row.image], labels.get(row.image)) for row in rows]
         return Mixture(rows, items)
 
-    torch.manual_seed(0)
-    model = Network()
-    steps = max(round(effort * FIRST_STEPS), 1)
-    supervise(
-        model, mixture({}), steps=steps, rate=FIRST_RATE, checkpoint=work / "first.pt", seed=2
-    )
-    labels = model_labels(model, rows)
+    if not models.rounds:
+        supervise(models.network, mixture({}), schedule("experts", EXPERTS))
+    labels = model_labels(models.network, rows)
     print(f"{len(labels)} model labels", flush=True)
-    steps = max(round(effort * FINAL_STEPS), 1)
-    supervise(
-        model, mixture(labels), steps=steps, rate=FINAL_RATE, checkpoint=work / "final.pt", seed=3
-    )
-    return model
+    supervise(models.network, mixture(labels), schedule("network", ALL_LABELS))
+    train_border(models.border, rows, schedule("border", BORDER))
+    models.rounds = number

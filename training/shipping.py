@@ -13,7 +13,7 @@ from fetometry.networks.network import Network as LoadedNetwork
 from training import calibrate
 from training.augment import CANVAS
 from training.border import calibration_strips
-from training.border_network import BorderNetwork
+from training.checkpoint import Models
 from training.data import Row
 from training.export import calibration_canvases, quantised, store_weights, write_json
 from training.network import CLASSES, MAP_STRIDE, SHIPPED_MAPS, Network
@@ -48,8 +48,7 @@ class _Shipped(nn.Module):
 
 
 def ship(
-    model: Network,
-    border_model: BorderNetwork,
+    models: Models,
     rows: list[Row],
     validation_rows: list[Row],
     weights: Path,
@@ -67,8 +66,8 @@ def ship(
         "crf_h": {},
     }
     files = {
-        NETWORK_FILE: quantised(_Shipped(model), IN_8_BITS, calibration_canvases(rows)),
-        BORDER_FILE: quantised(border_model, BORDER_IN_8_BITS, calibration_strips(rows)),
+        NETWORK_FILE: quantised(_Shipped(models.network), IN_8_BITS, calibration_canvases(rows)),
+        BORDER_FILE: quantised(models.border, BORDER_IN_8_BITS, calibration_strips(rows)),
     }
     folder = store_weights(files, manifest, weights)
     network = LoadedNetwork.load(folder)

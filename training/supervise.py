@@ -1,7 +1,6 @@
 """Train the measuring network on views, outlines, calipers and the teacher's features."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from training import samples
-from training.loop import as_batch, fit
+from training.loop import Schedule, as_batch, fit
 from training.mixture import Mixture
 from training.network import CLASSES, MAPS, Network, Outputs
 from training.precision import DEVICE, mixed_precision
@@ -20,9 +19,7 @@ BATCH = 32
 LOSS_WEIGHTS = {"view": 0.8, "plane": 2.0, "outline": 0.1, "evidence": 6.0, "teacher": 6.0}
 
 
-def supervise(
-    model: Network, mixture: Mixture, *, steps: int, rate: float, checkpoint: Path, seed: int
-) -> None:
+def supervise(model: Network, mixture: Mixture, schedule: Schedule) -> None:
     def losses(batch: list[Sample]) -> dict[str, Tensor]:
         with mixed_precision():
             rounded = model(as_batch([sample.grey for sample in batch]))
@@ -30,7 +27,7 @@ def supervise(
         return {name: LOSS_WEIGHTS[name] * loss for name, loss in _losses(outputs, batch).items()}
 
     draw_batch = partial(_batch, mixture)
-    fit(model, draw_batch, losses, steps=steps, rate=rate, checkpoint=checkpoint, seed=seed)
+    fit(model, draw_batch, losses, schedule)
 
 
 def _batch(mixture: Mixture, rng: np.random.Generator) -> list[Sample]:

@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from training import augment
-from training.loop import DEVICE, as_batch, save_whole
+from training.loop import as_batch, save_whole
+from training.precision import DEVICE, mixed_precision
 
 PATCH_PX = 14
 # The main components are found from one token in this many.
@@ -41,7 +42,8 @@ def _patch_tokens(images: list[np.ndarray], patches: int) -> list[Tensor]:
         columns = round(patches / rows)
         size = PATCH_PX * rows, PATCH_PX * columns
         resized = F.interpolate(as_batch([image]) / 255, size, mode="bilinear", antialias=True)
-        tokens = teacher.forward_features((resized - mean) / spread)[0, 1:]
+        with mixed_precision():
+            tokens = teacher.forward_features((resized - mean) / spread)[0, 1:]
         maps.append(tokens.reshape(rows, columns, -1).half().cpu())
     return maps
 
