@@ -1,6 +1,7 @@
 """How a view fares that training never saw: `python -m benchmarks.unseen_view`.
 
-A short round of the recipe, from random weights, leaves one kind of wrong view out. It takes the recipe's options.
+A short round of the recipe, from random weights, leaves one kind of wrong view out.
+It takes the recipe's options.
 """
 
 import torch
