@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import torch
 
-from fetometry.biometry.locate import locate_femur, locate_section
+from fetometry.biometry.locate import Placement, locate_femur, mean_outline
 from fetometry.errors import Declined
 from fetometry.networks.augmentation import AugmentedPredictions
 from fetometry.networks.canvas import Canvas
@@ -54,7 +54,7 @@ def model_labels(model: Network, rows: list[Row]) -> dict[Path, np.ndarray]:
         name = "abdomen" if row.view == "other" else row.view
         try:
             placement = (
-                locate_femur(predictions) if name == "femur" else locate_section(predictions, name)
+                locate_femur(predictions) if name == "femur" else _section(predictions, name)
             )
         except Declined:
             continue
@@ -67,6 +67,11 @@ def model_labels(model: Network, rows: list[Row]) -> dict[Path, np.ndarray]:
             if placement.uncertainty <= max_uncertainty:
                 labels[image] = placement.calipers.points
     return labels
+
+
+def _section(predictions: AugmentedPredictions, name: str) -> Placement:
+    """From all four predictions, since time is no object here."""
+    return mean_outline(predictions.whole.both() + predictions.close_up(name).both(), name)
 
 
 def _needs_label(row: Row) -> bool:

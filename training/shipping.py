@@ -25,6 +25,7 @@ LIMITS = Limits(
     min_view_probability=0.7,
     max_off_plane_probability=0.35,
     close_up_px=165,
+    large_head_px=110,
     max_misfit=0.05,
     max_offset=0.22,
     max_uncertainty={"head": 0.055, "abdomen": 0.055, "femur": 0.05},

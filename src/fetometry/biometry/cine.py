@@ -154,7 +154,13 @@ class Loop:
                 records = [records[0].declined(Reason.FEW_FRAMES, view=records[0].view)]
             # The probe crosses much on its way between planes, so a further view must repeat its value.
             records += [each.best() for each in others if each.agreeing_count() >= needed]
-        return [replace(record, digest=self.digest) for record in records]
+        if len(records) == 1:
+            return [replace(records[0], digest=self.digest)]
+        planes = tuple(record.view for record in records if record.view)
+        return [
+            replace(record, digest=self.digest, plane=record.view, planes=planes)
+            for record in records
+        ]
 
 
 def digests_of(frames: Iterable[Scan]) -> dict[int, str]:

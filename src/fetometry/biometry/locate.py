@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import hypot
+from statistics import fmean
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fetometry.anatomy.views import View
 from fetometry.biometry.bone import BoneFit, fit_bone
 from fetometry.errors import Declined
 from fetometry.networks.augmentation import AugmentedPredictions
+from fetometry.networks.border import refine_border
 from fetometry.networks.maps import OutlineFit
 from fetometry.networks.network import Prediction
 from fetometry.reasons import Reason
@@ -32,19 +34,19 @@ class Placement:
     misfit: float = 0.0
 
 
-def locate_head(predictions: AugmentedPredictions) -> Placement:
-    """The close-up's ellipse, which is the more exact. The whole picture's adds to the uncertainty."""
-    whole = usable(predictions.whole.plain.outline(HEAD.name))
-    close = usable(predictions.close_up(HEAD.name).mirrored.outline(HEAD.name))
-    return Placement(close.ellipse, _uncertainty([whole, close]), close.misfit)
-
-
 def locate_section(predictions: AugmentedPredictions, name: str) -> Placement:
-    """The mean ellipse of four predictions: the whole and a close-up, each plain and mirrored."""
-    four = predictions.whole.both() + predictions.close_up(name).both()
-    fits = [usable(prediction.outline(name)) for prediction in four]
+    """The ellipse of a head or abdomen, moved onto its border at the picture's own resolution."""
+    first = mean_outline(predictions.of_section(name), name)
+    assert isinstance(first.calipers, Ellipse)
+    border = refine_border(predictions.network.folder, predictions.grey, first.calipers, name)
+    return Placement(border.ellipse, hypot(first.uncertainty, border.shift), first.misfit)
+
+
+def mean_outline(predictions: list[Prediction], name: str) -> Placement:
+    """The mean of their ellipses on the map of this name."""
+    fits = [usable(prediction.outline(name)) for prediction in predictions]
     ellipse = Ellipse.mean([fit.ellipse for fit in fits])
-    return Placement(ellipse, _uncertainty(fits), float(np.mean([fit.misfit for fit in fits])))
+    return Placement(ellipse, _uncertainty(fits), fmean(fit.misfit for fit in fits))
 
 
 def usable(fit: OutlineFit | None) -> OutlineFit:
@@ -56,7 +58,7 @@ def usable(fit: OutlineFit | None) -> OutlineFit:
 
 
 def _uncertainty(fits: list[OutlineFit]) -> float:
-    own = np.mean([hypot(fit.softness, fit.misfit) for fit in fits])
+    own = fmean(hypot(fit.softness, fit.misfit) for fit in fits)
     return hypot(own, _disagreement([fit.ellipse for fit in fits]))
 
 
@@ -113,7 +115,7 @@ def _gap(line: Line, lead: Line) -> float:
 
 # The structures that are found without help. A view may have several.
 LOCATORS: dict[Structure, Callable[[AugmentedPredictions], Placement]] = {
-    HEAD: locate_head,
+    HEAD: lambda predictions: locate_section(predictions, HEAD.name),
     ABDOMEN: lambda predictions: locate_section(predictions, ABDOMEN.name),
     FEMUR: locate_femur,
 }

@@ -9,6 +9,7 @@ from fetometry.anatomy.calipers import Ellipse
 from fetometry.anatomy.views import View
 from fetometry.labels.values import DEFAULT_NAME
 from fetometry.networks.augmentation import AugmentedPredictions
+from fetometry.networks.border import refine_border
 from fetometry.networks.maps import largest_piece
 from fetometry.networks.network import Network, bundled_network
 from fetometry.networks.recognition import OUTLINED_VIEWS, Recognition, recognise
@@ -66,15 +67,15 @@ class Outliner:
 def _association(predictions: AugmentedPredictions, view: View, cells: Regions) -> np.ndarray:
     """One patch of the view's map. A head or abdomen that fits an ellipse well becomes that ellipse."""
     if view in (View.HEAD, View.ABDOMEN):
-        outlines = (
-            predictions.whole.plain.outline(view),
-            predictions.close_up(view).mirrored.outline(view),
-        )
+        outlines = [prediction.outline(view) for prediction in predictions.of_section(view)]
         fits = [
             fit for fit in outlines if fit and fit.misfit < predictions.network.limits.max_misfit
         ]
         if len(fits) == len(outlines):
             ellipse = Ellipse.mean([fit.ellipse for fit in fits])
+            ellipse = refine_border(
+                predictions.network.folder, predictions.grey, ellipse, view
+            ).ellipse
             on_cells = ellipse.moved(np.linalg.inv(predictions.whole.plain.to_picture))
             depth_inside = 1 - on_cells.relative_radius(cells.centres)
             softness = np.mean([fit.softness for fit in fits])

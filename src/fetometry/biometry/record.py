@@ -1,4 +1,4 @@
-"""The result for one image, cine loop or split-screen panel."""
+"""The result for one image, one panel of a split screen, or one plane of a cine loop."""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -32,6 +32,9 @@ class Record:
     `network` is the ID of the weights that judged it. A reviewer's decision sets `review`, and
     moves the program's own values to `automatic`. `site` is the ID of the site file that adjusted
     the values, and `echo_box` the (left, top, right, bottom) of the echoes in the frame.
+
+    Where a panel gives several records, `planes` are the views that the network gave them, in
+    order, and `plane` is this record's. A reviewer changes neither.
     """
 
     file: str | None = None
@@ -54,11 +57,17 @@ class Record:
     automatic: dict[str, Measurement] | None = None
     site: str | None = None
     echo_box: tuple[int, ...] | None = None
+    plane: View | None = None
+    planes: tuple[View, ...] = ()
 
     @property
     def picture(self) -> tuple[str | None, int, str]:
         """What its copies share: the panel's pixels, and the SOP Instance UID or the file's name."""
         return self.digest, self.panel, self.header.instance_uid or basename(self.file or "")
+
+    @property
+    def is_first_of_panel(self) -> bool:
+        return self.plane is None or self.plane == self.planes[0]
 
     @property
     def points(self) -> dict[str, Points]:
@@ -105,6 +114,8 @@ class Record:
             "status": str(self.status),
             "reason_code": self.reason_code and str(self.reason_code),
             "view": self.view and str(self.view),
+            "plane": self.plane and str(self.plane),
+            "planes": list(map(str, self.planes)),
             "review": self.review and str(self.review),
             "scale": dict(vars(self.scale)),
             "header": dict(vars(self.header)),
@@ -119,6 +130,8 @@ class Record:
             "status": Status(stored["status"]),
             "reason_code": stored["reason_code"] and Reason(stored["reason_code"]),
             "view": stored["view"] and View(stored["view"]),
+            "plane": View(stored["plane"]) if stored.get("plane") else None,
+            "planes": tuple(map(View, stored.get("planes", ()))),
             "review": stored["review"] and Verdict(stored["review"]),
             "scale": Scale.from_json(stored["scale"]),
             "header": Header(**stored["header"]),

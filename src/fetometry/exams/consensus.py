@@ -126,7 +126,7 @@ def _distinct(
     ]
     if not candidates:
         return [], []
-    rejected = {record.digest for record in records if record.review == Verdict.REJECTED}
+    rejected = {(each.digest, each.plane) for each in records if each.review == Verdict.REJECTED}
     any_reviewed = any(record.review for record in candidates)
     distinct = []
     left_out = []
@@ -134,7 +134,7 @@ def _distinct(
     for record in sorted(candidates, key=lambda record: record.review is None):
         if len(candidates) > 1 and seen.repeats(record):
             left_out.append((record, LeftOut.DUPLICATE))
-        elif not record.review and record.digest in rejected:
+        elif not record.review and (record.digest, record.plane) in rejected:
             left_out.append((record, LeftOut.DUPLICATE_OF_REJECTED))
         elif not record.review and any_reviewed:
             left_out.append((record, LeftOut.UNREVIEWED))

@@ -35,7 +35,9 @@ class PatientFacts:
         def changed(exam: ExamFacts) -> ExamFacts:
             is_its_exam = exam_code(exam.number) == record.exam_code
             records = (
-                record if is_its_exam and each.picture == record.picture else each
+                record
+                if is_its_exam and (each.picture, each.plane) == (record.picture, record.plane)
+                else each
                 for each in exam.records
             )
             return replace(exam, records=tuple(records))

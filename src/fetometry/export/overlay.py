@@ -4,6 +4,7 @@ import io
 import textwrap
 import zlib
 from collections.abc import Sequence
+from itertools import groupby
 
 import cv2
 import numpy as np
@@ -50,12 +51,15 @@ def overlay(scan: Scan, records: Sequence[Record], field: np.ndarray | None = No
     shown = blank_outside_field(scan) if field is None else field
     ink = np.zeros_like(shown)
     weight = _line_weight(shown)
-    for record in records:
-        left, top, right, bottom = scan.panels[record.panel].box
-        if not record.shows_ultrasound:
-            shown[top:bottom, left:right] = 0
-        _draw_calipers(ink, record, weight)
-        _write(shown[top:bottom, left:right], ink[top:bottom, left:right], _caption(record))
+    for panel, of_panel in groupby(records, lambda record: record.panel):
+        left, top, right, bottom = scan.panels[panel].box
+        caption = []
+        for record in of_panel:
+            if not record.shows_ultrasound:
+                shown[top:bottom, left:right] = 0
+            _draw_calipers(ink, record, weight)
+            caption += _caption(record)
+        _write(shown[top:bottom, left:right], ink[top:bottom, left:right], caption)
     indices = cv2.LUT(shown, _GREY_INDEX)
     cv2.copyTo(cv2.LUT(ink, _INK_INDEX), (ink > 63).view(np.uint8), indices)
     return _in_palette(indices, _PALETTE)

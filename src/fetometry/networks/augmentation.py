@@ -5,6 +5,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from fetometry.anatomy.views import View
 from fetometry.geometry import transform
 from fetometry.networks.canvas import Canvas, content_box, place
 from fetometry.networks.maps import largest_piece
@@ -69,6 +70,18 @@ class AugmentedPredictions:
             size = self.network.stride * max(width, height)
             self._close_ups[name] = self.around(centre, size) if size else self.whole
         return self._close_ups[name]
+
+    def of_section(self, name: str) -> list[Prediction]:
+        """The predictions that a head or abdomen is told and outlined from.
+
+        A large head needs one. A small one may be a thorax in fluid, and an abdomen any trunk.
+        """
+        plain = self.whole.plain
+        if name == View.HEAD and (fit := plain.outline(name)):
+            size_on_canvas = fit.ellipse.moved(plain.canvas.placement).diameter
+            if size_on_canvas > self.network.limits.large_head_px:
+                return [plain]
+        return [plain, self.close_up(name).mirrored]
 
     def _patch(self, name: str) -> tuple[int, ...]:
         piece, _ = largest_piece(self.whole.plain.maps[name])

@@ -1,6 +1,6 @@
 """The measuring network: one pass tells the view, and where each structure would be."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -26,6 +26,7 @@ class Limits:
     min_view_probability: float
     max_off_plane_probability: float
     close_up_px: float
+    large_head_px: float
     max_misfit: float
     max_offset: float
     max_uncertainty: dict[str, float]
@@ -42,6 +43,7 @@ class Prediction:
     stride: int
     maps: dict[str, np.ndarray]
     logits: np.ndarray
+    _outlines: dict[str, OutlineFit | None] = field(default_factory=dict, repr=False)
 
     @property
     def to_picture(self) -> np.ndarray:
@@ -50,6 +52,11 @@ class Prediction:
 
     def outline(self, name: str) -> OutlineFit | None:
         """The ellipse on the map of this name, in the picture's pixels."""
+        if name not in self._outlines:
+            self._outlines[name] = self._fit(name)
+        return self._outlines[name]
+
+    def _fit(self, name: str) -> OutlineFit | None:
         left, top, right, bottom = ((edge + 0.5) / self.stride - 0.5 for edge in self.canvas.filled)
         fit = fit_outline(self.maps[name], (left + 0.25, top + 0.25, right - 0.5, bottom - 0.5))
         return fit and replace(fit, ellipse=fit.ellipse.moved(self.to_picture))

@@ -41,6 +41,11 @@ class Recognition:
     def likeliest_outlined(self) -> View:
         return max(OUTLINED_VIEWS, key=self.probabilities.__getitem__)
 
+    def is_settled(self, sure: float) -> bool:
+        """Whether the view, and a head's plane either way, have a probability over `sure`."""
+        is_plane_open = self.view == View.HEAD and 1 - sure < self.off_plane_probability < sure
+        return self.probabilities[self.likeliest] > sure and not is_plane_open
+
 
 def recognise(predictions: AugmentedPredictions) -> Recognition:
     classes = predictions.network.classes
@@ -51,18 +56,17 @@ def recognise(predictions: AugmentedPredictions) -> Recognition:
     found = _averaged(classes, [predictions.whole.plain])
     if any(found.probabilities[name] > sure for name in NOTHING_TO_MEASURE):
         return found
-    if found.probabilities[View.HEAD] < sure or found.off_plane_probability > 1 - sure:
-        found = _averaged(classes, predictions.whole.both())
-    view = found.likeliest
-    is_sure = found.probabilities[view] > sure
-    is_plane_unsure = view == View.HEAD and 1 - sure < found.off_plane_probability < sure
-    if is_plane_unsure or not is_sure:
-        closer = predictions.close_up(found.likeliest_outlined)
-        return _averaged(classes, predictions.whole.both() + closer.both())
-    # A small thorax in fluid can look like an early head. Measuring needs this close-up anyway.
-    if view == View.ABDOMEN or (view == View.HEAD and found.off_plane_probability < sure):
-        return _averaged(classes, [predictions.whole.plain, predictions.close_up(view).mirrored])
-    return found
+    if found.is_settled(sure):
+        is_good_head = found.view == View.HEAD and found.off_plane_probability < sure
+        is_section = is_good_head or found.view == View.ABDOMEN
+        # Measuring needs these predictions anyway.
+        more = predictions.of_section(found.likeliest) if is_section else predictions.whole.both()
+        found = _averaged(classes, more)
+        if found.is_settled(sure):
+            return found
+    found = _averaged(classes, predictions.whole.both())
+    closer = predictions.close_up(found.likeliest_outlined)
+    return _averaged(classes, predictions.whole.both() + closer.both())
 
 
 def _is_blank_or_paper(predictions: AugmentedPredictions) -> bool:

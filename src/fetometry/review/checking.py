@@ -18,7 +18,7 @@ from fetometry.review.requests import Json, StaleError, choice, parsing
 from fetometry.review.scans import Key, Scans
 from fetometry.scans.blanking import blank_outside_field
 from fetometry.store.attachments import Attached, CropKey
-from fetometry.store.history import History, State, picture_key
+from fetometry.store.history import History, State, calipers_part, picture_key
 from fetometry.store.images import image_id
 from fetometry.store.store import Store
 
@@ -52,7 +52,9 @@ class Checking:
         values = (f"{name} {m.value:.1f} {m.unit}" for name, m in record.measurements.items())
         return {
             "number": key.number,
-            "panel": key.panel,
+            "place": key.place,
+            "panel": automatic.panel,
+            "plane": automatic.plane,
             "name": self._scans.inputs[key.number].relative,
             "exam": record.exam_code,
             "status": record.status,
@@ -63,10 +65,10 @@ class Checking:
             "doubt": _doubt(automatic),
         }
 
-    def detail(self, number: int, panel: int, unsaved: Json | None = None) -> Json:
+    def detail(self, number: int, place: int, unsaved: Json | None = None) -> Json:
         """The scan with its draft, or with an `unsaved` one, as if that were accepted."""
-        key = Key(number, panel)
-        automatic = self._scans.record(number, panel)
+        key = Key(number, place)
+        automatic = self._scans.record(number, place)
         problem = self._scans.problem(number)
         with self._store.database.reading():
             record = self._store.in_force(automatic)
@@ -99,42 +101,43 @@ class Checking:
             "panels": [each.box for each in scan.panels],
         }
 
-    def act(self, number: int, panel: int, request: Json) -> Json:
+    def act(self, number: int, place: int, request: Json) -> Json:
         """Edit, accept, reject, withdraw, undo or redo, on the `version` that the page shows."""
-        key = Key(number, panel)
-        automatic = self._scans.record(number, panel)
+        key = Key(number, place)
+        automatic = self._scans.record(number, place)
         action = choice(request, "action", "edit", "accept", "reject", "withdraw", "undo", "redo")
         draft = None
         if action in ("edit", "accept", "reject"):
             draft = _sent_draft(request.get("draft"))
             scan = self._scans.scan(number, draft.frame)
-            draft.require_within(scan.panels[panel].box, automatic)
+            draft.require_within(scan.panels[automatic.panel].box, automatic)
         picture = picture_key(automatic)
+        part = calipers_part(automatic)
         with self._store.database.writing():
             if request.get("version") != self._version(automatic):
                 raise StaleError
             if self._store.images.path(image_id(str(automatic.image_code))) is None:
                 raise FetometryError("This scan has since been removed from the results folder.")
             before = self._store.decisions.get(automatic)
-            if before and not self._history.latest(picture, panel).id:
-                self._history.add(picture, panel, _state(before, None), undoable=False)
+            if before and not self._history.latest(picture, part).id:
+                self._history.add(picture, part, _state(before, None), undoable=False)
             if action in ("undo", "redo"):
-                current = self._history.latest(picture, panel)
+                current = self._history.latest(picture, part)
                 step = self._history.travelled(current, back=action == "undo")
                 if step is None:
                     raise FetometryError(f"There is nothing to {action} here.")
-                self._history.put(picture, panel, step)
+                self._history.put(picture, part, step)
                 state = step.state
             else:
                 state = _after(action, automatic, before, draft)
-                self._history.add(picture, panel, state)
+                self._history.add(picture, part, state)
             after = state.get("decision") and Decision.from_json(state["decision"])
             if after != before or action in ("accept", "reject"):
                 self._store.decisions.save(automatic, after or None)
                 self._keep_crop(number, automatic)
                 self._exams.mark_edited(exam_number(str(automatic.exam_code)))
         self._scans.changes.append(key)
-        return self.detail(number, panel)
+        return self.detail(number, place)
 
     def _keep_crop(self, number: int, automatic: Record) -> None:
         """Store the picture of the calipers that are now in force, if it is a new one."""
@@ -147,23 +150,25 @@ class Checking:
             self._store.attachments.put(image_id(str(record.image_code)), Attached(crops))
 
     def _version(self, automatic: Record) -> str:
-        step = self._history.latest(picture_key(automatic), automatic.panel)
+        step = self._history.latest(picture_key(automatic), calipers_part(automatic))
         return f"{step.id}.{self._store.decisions.latest_id(automatic)}"
 
     def _stored_draft(self, automatic: Record) -> Draft | None:
-        stored = self._history.latest(picture_key(automatic), automatic.panel).state.get("draft")
+        stored = self._history.latest(picture_key(automatic), calipers_part(automatic)).state.get(
+            "draft"
+        )
         return Draft.from_json(stored) if stored else None
 
-    def suggest(self, number: int, panel: int, request: Json) -> Json:
+    def suggest(self, number: int, place: int, request: Json) -> Json:
         """Calipers for a view, or for the likeliest. Where the checks fail, a guess and the `doubt`."""
         with parsing():
             frame = int(request["frame"])
             view = None if request["view"] is None else View(request["view"])
         scan = self._scans.scan(number, frame)
-        part = scan.panels[self._scans.record(number, panel).panel]
-        found = suggest(scan, part, view)
+        panel = scan.panels[self._scans.record(number, place).panel]
+        found = suggest(scan, panel, view)
         draft = Draft(found.view, scan.frame, found.points)
-        points = draft.within(part.box).points if found.warning else found.points
+        points = draft.within(panel.box).points if found.warning else found.points
         return {"view": found.view, "points": points, "doubt": found.warning}
 
 

@@ -18,10 +18,13 @@ _GONE = "This file has been moved or changed since it was measured; start the re
 
 
 class Key(NamedTuple):
-    """A scan is known to the page by its input's number. Nothing from a request is ever a path."""
+    """A scan is known to the page by its input's number. Nothing from a request is ever a path.
+
+    `place` counts the input's panels, and then the further planes of a cine loop.
+    """
 
     number: int
-    panel: int
+    place: int
 
 
 class Scans:
@@ -39,8 +42,9 @@ class Scans:
     def add(self, outcome: Outcome) -> None:
         """Outcomes come in the order of the inputs."""
         self._states[self.done] = file_state(outcome.input.absolute)
-        for record in outcome.automatic:
-            key = Key(self.done, record.panel)
+        records = sorted(outcome.automatic, key=lambda record: not record.is_first_of_panel)
+        for place, record in enumerate(records):
+            key = Key(self.done, place)
             self.records[key] = record
             self.changes.append(key)
         self.done += 1
@@ -49,11 +53,11 @@ class Scans:
     def is_complete(self) -> bool:
         return self.done == len(self.inputs)
 
-    def record(self, number: int, panel: int = 0) -> Record:
+    def record(self, number: int, place: int = 0) -> Record:
         """Return the automatic record that a request names."""
-        if Key(number, panel) not in self.records:
+        if Key(number, place) not in self.records:
             raise BadRequestError
-        return self.records[Key(number, panel)]
+        return self.records[Key(number, place)]
 
     def problem(self, number: int) -> str | None:
         """Why a scan cannot be shown, if it cannot."""

@@ -89,7 +89,7 @@ def create_app(
     teaching: Teaching,
     behind: Background,
 ) -> Guard:
-    scan = "/scans/{number:int}/{panel:int}"
+    scan = "/scans/{number:int}/{place:int}"
     frame = "/teach/{number:int}/{frame:int}"
     answers: dict[tuple[str, str], Callable[..., Any]] = {
         ("GET", "/catalogue"): catalogue_for_the_page,

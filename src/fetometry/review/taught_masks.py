@@ -68,7 +68,7 @@ class TaughtMasks:
 
     def accepted(self) -> list[tuple[int, int]]:
         """The input and frame of each. A picture that is there twice counts once."""
-        numbers = [key.number for key in list(self._scans.records) if not key.panel]
+        numbers = [key.number for key in list(self._scans.records) if not key.place]
         firsts = {self.picture(number): number for number in reversed(numbers)}
         return sorted(
             (number, frame) for number in firsts.values() for frame in self.frames(number)

@@ -6,8 +6,11 @@ import sqlite3
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from fetometry.anatomy.views import View
 from fetometry.biometry.record import Record
 from fetometry.store.database import Database
+
+_PARTS_PER_PLANE = 1000
 
 type State = dict[str, Any]
 type Kind = Literal["calipers", "mask"]
@@ -29,8 +32,15 @@ def picture_key(record: Record) -> bytes:
     return os.fsencode(f"{digest} {name}")
 
 
+def calipers_part(record: Record) -> int:
+    """The record's panel. Each further plane of a cine loop has a range of numbers to itself."""
+    if record.plane is None or record.is_first_of_panel:
+        return record.panel
+    return record.panel + _PARTS_PER_PLANE * (1 + list(View).index(record.plane))
+
+
 class History:
-    """Steps are only ever added. `part` is a panel for calipers, and a frame for masks."""
+    """Steps are only ever added. `part` is `calipers_part` for calipers, and a frame for masks."""
 
     def __init__(self, database: Database, kind: Kind) -> None:
         self._database = database

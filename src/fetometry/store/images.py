@@ -41,7 +41,7 @@ class MeasuredFile:
         """Of its pixels, or of a report's sizes. It is empty for a file that failed."""
         if self.scanner_report:
             return digest_of_report(self.scanner_report)
-        return " ".join(record.digest or "" for record in self.records)
+        return " ".join(record.digest or "" for record in self.records if record.is_first_of_panel)
 
     @property
     def known_as(self) -> tuple[bytes, bytes]:
@@ -216,7 +216,7 @@ def image_code(image: int) -> str:
 
 
 def image_id(code: str) -> int:
-    """Return the id in an image's code. Every panel of an image has the same."""
+    """Return the id in an image's code. Every record of an image has the same."""
     return int(code.split("-")[1])
 
 

@@ -124,5 +124,7 @@ MIGRATIONS = {
         # The image that an overlay shows, and where images lay before, so that `forget` finds all.
         "CREATE TABLE former_paths (image INTEGER, path BLOB, PRIMARY KEY (image, path)) WITHOUT ROWID",
         "ALTER TABLE outputs ADD COLUMN image INTEGER",
+        # Which of a cine's planes was decided on. NULL where the panel had one record.
+        "ALTER TABLE decisions ADD COLUMN plane TEXT",
     ),
 }

@@ -2,7 +2,7 @@
 import { api, byId, element, leaveOnEnter, onChoice, recall, remember, say } from "./shared.js";
 
 const LINE_HEIGHT = 44;
-const keyOf = (row) => `${row.number}/${row.panel}`;
+const keyOf = (row) => `${row.number}/${row.place}`;
 const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
 
 export class ScanList {
@@ -157,7 +157,8 @@ export class ScanList {
 
   nameOf(row, { inFolder = "" } = {}) {
     const name = inFolder && row.name.startsWith(`${inFolder}/`) ? row.name.slice(inFolder.length + 1) : row.name;
-    return row.panel ? `${name} (panel ${row.panel + 1})` : name;
+    const which = [row.panel && `panel ${row.panel + 1}`, row.plane].filter(Boolean).join(", ");
+    return which ? `${name} (${which})` : name;
   }
 
   #draw() {

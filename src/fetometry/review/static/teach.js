@@ -23,7 +23,7 @@ export class Teach {
   #wasMeasuring = true;
 
   markOf = (row) => row.taught?.length > 0 && "accepted";
-  firstFrame = ({ row, draft }) => this.page.list.rows.get(`${row.number}/${row.panel}`)?.taught[0] ?? draft.frame;
+  firstFrame = ({ row, draft }) => this.page.list.rows.get(`${row.number}/${row.place}`)?.taught[0] ?? draft.frame;
 
   // These only set up the next stroke, so they do not wait for the last one's answer.
   toolKeys = {
@@ -108,7 +108,7 @@ export class Teach {
     say("hint", view.note ?? (isEmpty ? "Brush across the structure (F), or draw round it" : ""));
     this.#drawSizes(view.sizes);
     const { list } = this.page;
-    for (let panel = 0; list.rows.has(`${number}/${panel}`); panel += 1) list.update([{ number, panel, taught: view.taught }]);
+    for (let place = 0; list.rows.has(`${number}/${place}`); place += 1) list.update([{ number, place, taught: view.taught }]);
     this.viewer.markFrames(view.taught, "Labelled");
     await paintMask(view, this.#state.inks);
     this.viewer.draw();
