@@ -91,7 +91,7 @@ def _draw(rng: np.random.Generator, section: Section) -> Strip:
         grey = cv2.resize(grey, None, fx=1 / block, fy=1 / block, interpolation=cv2.INTER_AREA)
         truth = truth.moved(resizing(1 / block, 1 / block))
     terms = rng.normal(0, START_ERROR * rng.choice([0.5, 1, 1, 1.6]), 5)
-    start = Ellipse.mean([border.deformed(truth, terms)])
+    start = border.deformed(truth, terms).upright()
     turn = rng.normal(0, 0.15)
     cos, sin = np.cos(turn), np.sin(turn)
     mirror = rng.choice([-1, 1])

@@ -110,9 +110,18 @@ class Ellipse:
     @classmethod
     def mean(cls, ellipses: list[Ellipse]) -> Ellipse:
         # The symmetric form of `spread` is the same whichever way the axes were listed.
-        turns, radii, _ = np.linalg.svd([ellipse.spread for ellipse in ellipses])
-        spreads = (turns * radii[:, None]) @ turns.transpose(0, 2, 1)
-        return cls(np.mean([ellipse.centre for ellipse in ellipses], 0), spreads.mean(0))
+        count = len(ellipses)
+        centre = np.add.reduce([each.centre for each in ellipses]) / count
+        return cls(centre, np.add.reduce([each.upright().spread for each in ellipses]) / count)
+
+    def upright(self) -> Ellipse:
+        """The same ellipse with a symmetric `spread`, so that `t` runs from x toward y."""
+        (a, b), (c, d) = self.spread.tolist()
+        area = abs(a * d - b * c)
+        across, shear, down = a * a + b * b + area, a * c + b * d, c * c + d * d + area
+        return Ellipse(
+            self.centre, np.array([[across, shear], [shear, down]]) / math.sqrt(across + down)
+        )
 
     @property
     def radii(self) -> tuple[float, float]:

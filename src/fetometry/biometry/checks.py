@@ -74,7 +74,8 @@ def check_placement(
 def _is_cut_off(calipers: Calipers, predictions: AugmentedPredictions) -> bool:
     corners = np.reshape(predictions.content, (2, 2)).astype(float)
     if isinstance(calipers, Ellipse):
-        return bool(_outside(calipers.outline(60), corners).mean() > MAX_OUTSIDE_SHARE)
+        outside = _outside(calipers.outline(60), corners)
+        return bool(np.count_nonzero(outside) > MAX_OUTSIDE_SHARE * len(outside))
     margin = EDGE_MARGIN * (corners[1, 0] - corners[0, 0])
     is_at_edge = _outside(calipers.points, corners + [[margin], [-margin]]).any()
     return bool(is_at_edge) or _ends_at_field_edge(predictions.grey, calipers)

@@ -38,7 +38,7 @@ def locate_section(predictions: AugmentedPredictions, name: str) -> Placement:
     """The ellipse of a head or abdomen, moved onto its border at the picture's own resolution."""
     first = mean_outline(predictions.of_section(name), name)
     assert isinstance(first.calipers, Ellipse)
-    border = refine_border(predictions.network.folder, predictions.grey, first.calipers, name)
+    border = refine_border(predictions.network.border_file, predictions.grey, first.calipers, name)
     return Placement(border.ellipse, hypot(first.uncertainty, border.shift), first.misfit)
 
 

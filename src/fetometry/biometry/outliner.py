@@ -74,7 +74,7 @@ def _association(predictions: AugmentedPredictions, view: View, cells: Regions) 
         if len(fits) == len(outlines):
             ellipse = Ellipse.mean([fit.ellipse for fit in fits])
             ellipse = refine_border(
-                predictions.network.folder, predictions.grey, ellipse, view
+                predictions.network.border_file, predictions.grey, ellipse, view
             ).ellipse
             on_cells = ellipse.moved(np.linalg.inv(predictions.whole.plain.to_picture))
             depth_inside = 1 - on_cells.relative_radius(cells.centres)

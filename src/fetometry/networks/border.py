@@ -3,6 +3,7 @@
 It sees a strip round the ellipse, unrolled into rays, and says where the border crosses each ray.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -28,37 +29,36 @@ RIDGE = 100.0
 
 @dataclass(frozen=True)
 class BorderFit:
-    """`spread` is the rays' typical expected error, and `shift` the ellipse's RMS move, in radii."""
+    """`shift` is the ellipse's RMS move, in radii."""
 
     ellipse: Ellipse
-    spread: float
     shift: float
 
 
-def refine_border(folder: Path, grey: np.ndarray, ellipse: Ellipse, structure: str) -> BorderFit:
+def refine_border(file: Path, grey: np.ndarray, ellipse: Ellipse, structure: str) -> BorderFit:
     """The ellipse that the border network finds near a first one.
 
     Parameters
     ----------
-    folder : The weights' folder.
+    file : The border network's weights.
     grey : (height, width) uint8
     ellipse : In the picture's pixels.
     structure : One of `BORDER_STRUCTURES`.
     """
-    ellipse = Ellipse.mean([ellipse])
-    outputs = run(folder / BORDER_FILE, border_strip(grey, ellipse))
+    ellipse = ellipse.upright()
+    outputs = run(file, border_strip(grey, ellipse))
     offsets, errors = (output[BORDER_STRUCTURES.index(structure)] for output in outputs)
     basis = fourier_basis()
     weighted = basis.T / errors**2
     terms = np.linalg.solve(weighted @ basis + RIDGE * np.eye(len(weighted)), weighted @ offsets)
-    shift = float(np.sqrt(np.square(basis @ terms).mean()))
-    return BorderFit(deformed(ellipse, terms), float(errors.mean()), shift)
+    moves = basis @ terms
+    return BorderFit(deformed(ellipse, terms), shift=math.sqrt(moves @ moves / RAYS))
 
 
 def border_strip(grey: np.ndarray, ellipse: Ellipse) -> np.ndarray:
     """(rows, samples) uint8, from inside to outside along each row, and black beyond the picture.
 
-    With a symmetric `spread`, the rows start at the picture's right and turn toward its bottom.
+    For an upright ellipse, the rows start at the picture's right and turn toward its bottom.
     """
     to_picture = np.column_stack([ellipse.spread, ellipse.centre])
     lines = cv2.remap(grey, cv2.transform(_unit_strip(), to_picture), None, cv2.INTER_LINEAR)

@@ -1,5 +1,6 @@
 """Maps of log-odds: their main patch, and the ellipse on its border."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -42,25 +43,31 @@ def fit_outline(log_odds: np.ndarray, visible: tuple[float, ...]) -> OutlineFit 
     inside, rival = largest_piece(log_odds)
     points, steps = _crossings(log_odds, inside)
     seen = ((points > visible[:2]) & (points < visible[2:])).all(1)
-    ellipse = Ellipse.fit(points[seen])
+    points = points[seen]
+    ellipse = Ellipse.fit(points)
     if ellipse is None:
         return None
-    strays = ellipse.relative_radius(points[seen]) - 1
-    misfit = float(np.sqrt((strays**2).mean()))
-    blur_cells = float((1 / (steps[seen] + 0.5)).mean())
+    strays = ellipse.relative_radius(points) - 1
+    misfit = math.sqrt(strays @ strays / len(strays))
+    blur_cells = float((1 / (steps[seen] + 0.5)).sum()) / len(strays)
     radius_cells = ellipse.length / (2 * np.pi)
     return OutlineFit(ellipse, blur_cells / radius_cells, misfit, rival)
 
 
 def _crossings(log_odds: np.ndarray, inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where the log-odds pass zero between two cells, and by how much they change there."""
-    rows, columns = inside.shape
-    points = []
-    steps = []
-    for dx, dy in ((1, 0), (0, 1)):
-        y, x = np.nonzero(inside[dy:, dx:] != inside[: rows - dy, : columns - dx])
-        here = np.abs(log_odds[y, x])
-        step = here + np.abs(log_odds[y + dy, x + dx]) + 1e-6
-        points.append(np.column_stack([x + dx * here / step, y + dy * here / step]))
-        steps.append(step)
-    return np.concatenate(points), np.concatenate(steps)
+    columns = inside.shape[1]
+    # Flat indices halve the number of array operations, which is what these small maps cost.
+    flat = inside.ravel()
+    sideways = np.flatnonzero(flat[1:] != flat[:-1])
+    sideways = sideways[sideways % columns != columns - 1]
+    downward = np.flatnonzero(flat[columns:] != flat[:-columns])
+    first = np.concatenate([sideways, downward])
+    second = np.concatenate([sideways + 1, downward + columns])
+    here = np.abs(log_odds.take(first))
+    steps = here + np.abs(log_odds.take(second)) + 1e-6
+    shares = here / steps
+    points = np.array(np.divmod(first, columns)[::-1], float).T
+    points[: len(sideways), 0] += shares[: len(sideways)]
+    points[len(sideways) :, 1] += shares[len(sideways) :]
+    return np.ascontiguousarray(points), steps

@@ -1,11 +1,12 @@
 """The measuring network: one pass tells the view, and where each structure would be."""
 
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
+from fetometry.networks.border import BORDER_FILE
 from fetometry.networks.canvas import Canvas
 from fetometry.networks.manifests import WEIGHTS, default_id, read_manifest
 from fetometry.networks.maps import OutlineFit, fit_outline
@@ -94,8 +95,16 @@ class Network:
     def id(self) -> str:
         return self.folder.name
 
+    @cached_property
+    def _file(self) -> Path:
+        return self.folder / NETWORK_FILE
+
+    @cached_property
+    def border_file(self) -> Path:
+        return self.folder / BORDER_FILE
+
     def predict(self, canvas: Canvas) -> Prediction:
-        maps, logits, *_ = run(self.folder / NETWORK_FILE, canvas.pixels)
+        maps, logits, *_ = run(self._file, canvas.pixels)
         return Prediction(canvas, self.stride, dict(zip(self.maps, maps, strict=False)), logits)
 
     def half_widths(self, uncertainty: float) -> dict[str, float]:

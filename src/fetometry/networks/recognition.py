@@ -1,5 +1,6 @@
 """Which view a picture shows, from as few of the network's predictions as will settle it."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -7,7 +8,6 @@ import numpy as np
 
 from fetometry.anatomy.views import View
 from fetometry.networks.augmentation import AugmentedPredictions
-from fetometry.networks.maps import probability
 from fetometry.networks.network import Prediction
 
 # The network's class for what is no ultrasound at all.
@@ -80,7 +80,11 @@ def _is_blank_or_paper(predictions: AugmentedPredictions) -> bool:
 
 
 def _averaged(classes: tuple[str, ...], predictions: list[Prediction]) -> Recognition:
-    logits = np.add.reduce([prediction.logits for prediction in predictions]) / len(predictions)
-    odds = np.exp(logits[:-1] - logits[:-1].max())
-    probabilities = dict(zip(classes, (odds / odds.sum()).tolist(), strict=True))
-    return Recognition(probabilities, float(probability(logits[-1])))
+    *logits, off_plane = (
+        np.add.reduce([each.logits for each in predictions]) / len(predictions)
+    ).tolist()
+    top = max(logits)
+    odds = [math.exp(logit - top) for logit in logits]
+    total = sum(odds)
+    probabilities = {name: each / total for name, each in zip(classes, odds, strict=True)}
+    return Recognition(probabilities, (1 + math.tanh(off_plane / 2)) / 2)

@@ -46,13 +46,18 @@ def _strokes(grey: np.ndarray) -> list[Box]:
 
 
 def _rows_of(strokes: list[Box]) -> list[list[Box]]:
+    """From left to right, each stroke joins the latest row whose last stroke it follows."""
     rows: list[list[Box]] = []
     for stroke in sorted(strokes):
-        row = next((row for row in reversed(rows) if _follows(stroke, row[-1])), None)
-        if row is None:
-            rows.append([stroke])
+        _, top, _, bottom = stroke
+        for row in reversed(rows):
+            last = row[-1]
+            # Most rows lie wholly above or below, which is quick to see.
+            if last[1] < bottom and top < last[3] and _follows(stroke, last):
+                row.append(stroke)
+                break
         else:
-            row.append(stroke)
+            rows.append([stroke])
     return rows
 
 

@@ -10,6 +10,7 @@ WORKING_SIDE = 400
 MIN_FIELD_SHARE = 0.03
 # Where even the darkest part is brighter than this, the picture is taken for a photograph.
 TRUE_BLACK = 9
+BLACK_QUANTILE = 0.08
 # Grey levels above black: of the faintest echo, of a banner's backdrop, and of text.
 FAINT = 4
 BACKDROP = 12
@@ -42,9 +43,9 @@ def find_sector(grey: np.ndarray) -> np.ndarray:
 
 
 def _above_black(grey: np.ndarray) -> np.ndarray:
-    black = int(np.percentile(grey[::3, ::3], 8))
+    black = _black_level(grey[::3, ::3])
     if black <= TRUE_BLACK:
-        return cv2.subtract(grey, np.full_like(grey, black))
+        return cv2.subtract(grey, (black,))
     # A photograph's black is noisy, and changes across the screen with the glare.
     smooth = cv2.blur(cv2.medianBlur(grey, 3), (3, 3))
     reach = max(grey.shape) // 5
@@ -56,12 +57,20 @@ def _above_black(grey: np.ndarray) -> np.ndarray:
     return cv2.subtract(smooth, cv2.add(glare, np.full_like(grey, noise)))
 
 
+def _black_level(grey: np.ndarray) -> int:
+    """The grey level at `BLACK_QUANTILE`. Counting levels is ten times as quick as sorting them."""
+    at_or_below = cv2.calcHist([grey], [0], None, [256], [0, 256]).cumsum()
+    return int(at_or_below.searchsorted(BLACK_QUANTILE * (grey.size - 1), side="right"))
+
+
 def _marks_in_the_rim(above_black: np.ndarray, lit: np.ndarray) -> np.ndarray:
     """The hull spans the notch under a curved probe and the sector's corners, where text goes."""
     dark = 1 - _opened(lit, 7)
     thin = (above_black > INK).view(np.uint8) & dark
     rim = len(lit) // 6
     thin[rim : len(lit) - rim] = 0
+    if not cv2.countNonZero(thin):
+        return thin
     return cv2.dilate(without_crosses(thin), np.ones((5, 5), np.uint8)) & dark
 
 
@@ -93,7 +102,8 @@ def _opened(mask: np.ndarray, size: int) -> np.ndarray:
 def _between_banners(backdrop: np.ndarray) -> tuple[int, int]:
     """The rows between solid bars at the top and bottom. A page that is all backdrop has none."""
     height = len(backdrop)
-    bars = np.flatnonzero(backdrop.mean(1) > 0.55)
+    counts = cv2.reduce(backdrop.view(np.uint8), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)
+    bars = np.flatnonzero(counts > 0.55 * backdrop.shape[1])
     if len(bars) > height / 2:
         return 0, 0
     top = bars[bars < height / 4].max(initial=-1) + 1
