@@ -140,3 +140,15 @@ def save_dicom(path, dataset):
     path.parent.mkdir(parents=True, exist_ok=True)
     dataset.save_as(path, enforce_file_format=True)
     return path
+
+
+def save_sweep(path, views, **attributes):
+    """A cine loop with a frame for each of `views`, all at the simulated head's scale."""
+    mm_per_px = simulated("head").mm_per_px
+    frames = []
+    for scan in map(simulated, views):
+        zoom = scan.mm_per_px / mm_per_px
+        height, width = scan.pixels.shape
+        move = cv2.getRotationMatrix2D((width / 2, height / 2), 0, zoom)
+        frames.append(cv2.warpAffine(scan.pixels, move, (width, height)))
+    return save_dicom(path, dicom(np.stack(frames), mm_per_px, **attributes))

@@ -5,8 +5,10 @@ import pytest
 
 from fetometry.anatomy.calipers import calipers_through
 from fetometry.networks.augmentation import AugmentedPredictions
-from fetometry.networks.network import Network
+from fetometry.networks.border import border_strip
+from fetometry.networks.network import Network, bundled_network
 from fetometry.networks.recognition import recognise
+from fetometry.networks.runtime import run
 from tests.helpers import save, simulated
 from training.data import Row
 
@@ -71,3 +73,20 @@ def test_intervals_widen_until_they_hold_experts_who_draw_otherwise():
     line = interval_line(uncertainties, errors, is_ours)
     held = np.abs(errors) <= line["floor"] + line["slope"] * uncertainties
     assert held.mean() == pytest.approx(0.95, abs=0.005)
+
+
+def test_the_checkpoint_is_the_bundled_network_in_float(tmp_path):
+    from training.checkpoint import CHECKPOINT, Models
+    from training.loop import as_batch
+
+    Models.load(CHECKPOINT).save(tmp_path / "again.pt")
+    models = Models.load(tmp_path / "again.pt")
+    network = bundled_network()
+    scan = simulated("abdomen")
+    prediction = AugmentedPredictions(network, scan.pixels).whole.plain
+    strip = border_strip(scan.pixels, calipers_through(scan.calipers).enlarged(1.05).upright())
+    with torch.no_grad():
+        logits = models.network(as_batch([prediction.canvas.pixels])).logits[0].numpy()
+        offsets = models.border(as_batch([strip]))[0][0].numpy()
+    assert logits == pytest.approx(prediction.logits, abs=0.3)
+    assert offsets == pytest.approx(run(network.border_file, strip)[0], abs=0.004)

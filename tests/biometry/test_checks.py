@@ -1,10 +1,12 @@
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
 
-from fetometry.anatomy.calipers import Line
+from fetometry.anatomy.calipers import Ellipse, Line
 from fetometry.anatomy.catalogue import HEAD, STRUCTURES
+from fetometry.anatomy.views import View
 from fetometry.biometry.locate import LOCATORS, Placement
 from fetometry.biometry.measurer import Measurer
 from fetometry.errors import Declined
@@ -85,3 +87,25 @@ def test_the_check_of_the_plane_holds_back_only_the_skull(monkeypatch):
 def test_a_view_with_no_locator_can_be_given_one(monkeypatch, view, structure, name):
     monkeypatch.setitem(LOCATORS, STRUCTURES[structure], locate_cerebellum)
     assert list(measured(view).measurements) == [name]
+
+
+@pytest.mark.parametrize(("view", "stated"), list(permutations(["head", "abdomen", "femur"], 2)))
+def test_a_stated_view_is_declined_on_another_plane_and_told_which(view, stated):
+    record = measured(view, view=View(stated))
+    assert (record.view, record.reason_code) == (stated, "other-plane")
+    assert f"the {view} plane" in record.reason
+
+
+def test_a_reviewer_may_overrule_the_plane():
+    record = measured("head", view=View.ABDOMEN, is_judged_by_eye=True)
+    assert record.reason_code != "other-plane"
+
+
+@pytest.mark.parametrize(("share", "reason"), [(0.19, None), (0.25, "off-centre")])
+def test_a_structure_at_the_side_of_the_field_is_declined(monkeypatch, share, reason):
+    pixels = simulated("head").pixels
+    columns = np.flatnonzero((pixels > 20).sum(0) > 20)
+    x = columns.mean() + share * len(columns)
+    placement = Placement(Ellipse(np.array([x, 270]), np.diag([100, 80])), uncertainty=0.01)
+    monkeypatch.setitem(LOCATORS, HEAD, lambda _: placement)
+    assert measured("head").reason_code == reason

@@ -81,9 +81,9 @@ def test_colour_flow_is_declined_but_tint_and_coloured_calipers_are_not(tint, fl
 
 def test_a_cut_head_is_fitted_to_its_true_border_or_declined():
     right = int(HEAD.calipers[:, 0].max())
-    slightly_cut = measured(HEAD.pixels[:, : right - 20], mm_per_px=HEAD.mm_per_px)
+    slightly_cut = measured(HEAD.pixels[:, 220 : right - 20], mm_per_px=HEAD.mm_per_px)
     assert slightly_cut.measurements["HC"].value == pytest.approx(true_value(HEAD, "HC"), rel=0.02)
-    assert measured(HEAD.pixels[:, : right - 130], view="head").status == "declined"
+    assert measured(HEAD.pixels[:, 220 : right - 130], view="head").status == "declined"
 
 
 def test_a_cut_femur_is_declined():

@@ -5,7 +5,7 @@ import pydicom
 import pytest
 from playwright.sync_api import expect
 
-from tests.helpers import cli, csv_rows, dicom, save, save_dicom, simulated, wait_until
+from tests.helpers import cli, csv_rows, dicom, save, save_dicom, save_sweep, simulated, wait_until
 from tests.review.driving import choose_in, drag, pick, press, settle, type_in, value, visit
 
 
@@ -121,7 +121,8 @@ def test_stepping_through_a_cine_and_changing_the_view(page, serve, tmp_path):
         tmp_path / "in/loop",
         dicom(np.stack([head.pixels, head.pixels, abdomen.pixels]), head.mm_per_px),
     )
-    visit(page, serve(tmp_path / "in", "-o", tmp_path / "out")[1], 1)
+    visit(page, serve(tmp_path / "in", "-o", tmp_path / "out")[1], 2)
+    pick(page, "loop (head)")
     before = value(page)
     press(page, "n", *["Shift+ArrowLeft"] * 3)
     assert 0.2 < abs(value(page) - before) < 2
@@ -130,6 +131,36 @@ def test_stepping_through_a_cine_and_changing_the_view(page, serve, tmp_path):
     press(page, "2")
     expect(page.locator(".value span").first).to_have_text("AC")
     expect(page.locator(".handle")).to_have_count(5)
+
+
+def test_each_plane_of_a_sweep_opens_at_its_frame_with_its_own_draft(page, serve, tmp_path):
+    save_sweep(tmp_path / "in/sweep", ["head"] * 5 + ["abdomen"] * 4 + ["femur"] * 3)
+    visit(page, serve(tmp_path / "in", "-o", tmp_path / "out")[1], 3)
+    pick(page, "sweep (femur)")
+    expect(page.locator(".handle")).to_have_count(2)
+    automatic = value(page)
+    press(page, "n", *["Shift+ArrowLeft"] * 3)
+    edited = value(page)
+    assert edited != automatic
+
+    pick(page, "sweep (abdomen)")
+    expect(page.locator(".value span").first).to_have_text("AC")
+    expect(page.locator(".handle")).to_have_count(5)
+    press(page, "r")
+    pick(page, "sweep (femur)")
+    assert value(page) == edited
+    press(page, "Enter")
+    expect(page.locator("#tally")).to_have_text("2 of 3 done")
+
+    cli("report", "-o", tmp_path / "out")
+    rows = csv_rows(tmp_path / "out/results.csv")
+    assert [(row["frame"], row["review"]) for row in rows] == [
+        ("0", ""),
+        ("5", "reviewed: rejected"),
+        ("9", "reviewed: corrected"),
+    ]
+    (exam,) = csv_rows(tmp_path / "out/exams.csv")
+    assert (bool(exam["hc_mm"]), exam["ac_mm"]) == (True, "")
 
 
 def test_a_clinic_is_reviewed_exam_by_exam(page, serve, demo_folder, tmp_path):

@@ -18,6 +18,7 @@ MIN_ECHO_SHARE = 0.25
 MIN_JUMP_RATIO = 2.5
 MIN_JUMP_GREY = 5
 NEARBY_PX = 10
+MIN_STEP_RATIO = 1.6
 # A thin line, such as a Doppler cursor, has the same picture on both sides at this distance.
 LINE_PX = 3
 MIN_SIDES_RATIO = 1.5
@@ -62,6 +63,9 @@ def _jump(band: np.ndarray) -> int | None:
     peak = NEARBY_PX + int(jumps[NEARBY_PX:-NEARBY_PX].argmax())
     nearby = np.sort(jumps[peak - NEARBY_PX : peak + NEARBY_PX + 1])[NEARBY_PX]
     if jumps[peak] < max(MIN_JUMP_GREY, MIN_JUMP_RATIO * nearby):
+        return None
+    # The edge of a shadow is a ramp, where a seam is one step.
+    if jumps[peak] < MIN_STEP_RATIO * max(jumps[peak - 2], jumps[peak + 2]):
         return None
     columns = band[:, peak + LINE_PX * np.array([-3, -1, 1, 3])]
     before, across, after = _column_means(cv2.absdiff(columns[:, :-1], columns[:, 1:]))

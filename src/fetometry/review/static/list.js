@@ -180,7 +180,7 @@ export class ScanList {
     const isEdited = row.is_edited && this.#mode === "check";
     const summary = element("div", "muted", isEdited ? "edited, not yet accepted" : this.#summaryOf(row));
     const made = element("div", `row ${this.#mode === "check" ? row.status : ""} ${isEdited ? "edited" : this.#markOf(row) || ""}`, name, summary);
-    made.title = row.name;
+    made.title = this.nameOf(row);
     made.setAttribute("role", "option");
     made.setAttribute("aria-selected", key === this.current);
     made.dataset.scan = key;
