@@ -20,6 +20,7 @@ MEASURES = ("HC", "BPD", "OFD", "AC", "FL")
 SPINE = "spine"
 WRONG_VIEWS: dict[str, Callable[[Row], bool]] = {
     "Views through the perineum in labour": lambda row: row.kind == "labour",
+    "Views of the cervix": lambda row: row.kind == "cervix",
     "Spines": lambda row: SPINE in row.plane.casefold(),
     "Other fetal views": lambda row: (
         row.kind in ("other-fetal", "thorax") and SPINE not in row.plane.casefold()
@@ -129,13 +130,13 @@ def outline_scores(rows: list[Row]) -> list[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", choices=("test", "validation"), default="test")
-    parser.add_argument("--beside", type=Path, help="the fetometry command of 0.1.0")
+    parser.add_argument("--beside", type=Path, help="the fetometry command of another release")
     arguments = parser.parse_args()
     rows = load_rows(arguments.split)
     cases = measured_by(bundled_network(), rows)
     systems = {"This network": cases}
     if arguments.beside:
-        systems["0.1.0"] = measured_by_command(arguments.beside, rows)
+        systems["The other"] = measured_by_command(arguments.beside, rows)
     tables = {
         "Given a measurement": measured_shares,
         "Mean absolute error": errors,

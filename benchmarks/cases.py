@@ -4,6 +4,7 @@ import json
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record
@@ -54,11 +55,15 @@ def measured_by(network: Network, rows: list[Row]) -> list[Case]:
 
 
 def measured_by_command(command: Path, rows: list[Row]) -> list[Case]:
-    """`command` is the `fetometry` of release 0.1.0."""
+    """`command` is the `fetometry` of another release."""
     arguments = [command, "measure", "--format", "jsonl", *(row.image for row in rows)]
     lines = subprocess.run(arguments, capture_output=True, check=True).stdout.splitlines()
-    records = {line["file"]: record_of_version_1(line) for line in map(json.loads, lines)}
+    records = {line["file"]: _record(line) for line in map(json.loads, lines)}
     return [Case(row, records[str(row.image)]) for row in rows]
+
+
+def _record(line: dict[str, Any]) -> Record:
+    return Record.from_json(line) if "reason_code" in line else record_of_version_1(line)
 
 
 def scored(cases: list[Case], name: str, *, any_convention: bool = False) -> list[Case]:

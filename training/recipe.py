@@ -28,7 +28,7 @@ class Stage(NamedTuple):
 
 EXPERTS = Stage(2400, 5e-3, seed=1)
 ALL_LABELS = Stage(5500, 2e-3, seed=2)
-BORDER = Stage(3000, 4e-3, seed=3)
+BORDER = Stage(5000, 3e-3, seed=3)
 TEACHER_PATCHES = 260
 
 

@@ -137,7 +137,7 @@ def test_each_plane_of_a_sweep_opens_at_its_frame_with_its_own_draft(page, serve
     save_sweep(tmp_path / "in/sweep", ["head"] * 5 + ["abdomen"] * 4 + ["femur"] * 3)
     visit(page, serve(tmp_path / "in", "-o", tmp_path / "out")[1], 3)
     pick(page, "sweep (femur)")
-    expect(page.locator(".handle")).to_have_count(2)
+    expect(page.locator(".handle")).to_have_count(3)
     automatic = value(page)
     press(page, "n", *["Shift+ArrowLeft"] * 3)
     edited = value(page)

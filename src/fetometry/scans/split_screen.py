@@ -16,7 +16,7 @@ MAX_GAP_SHARE = 0.04
 MIN_ECHO_SHARE = 0.25
 # Where two pictures touch, the change from one column to the next is this many times that nearby.
 MIN_JUMP_RATIO = 2.5
-MIN_JUMP_GREY = 5
+MIN_JUMP_GREY = 2
 NEARBY_PX = 10
 MIN_STEP_RATIO = 1.6
 # A thin line, such as a Doppler cursor, has the same picture on both sides at this distance.
