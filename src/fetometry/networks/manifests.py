@@ -1,6 +1,6 @@
-"""The bundled weights. `weights/ID/` holds an ONNX file, and the manifest that describes it.
+"""The bundled weights. `weights/ID/` holds ONNX files, and the manifest that describes them.
 
-An ID is the start of the file's SHA-256. `weights/defaults.json` names those that new work uses.
+An ID is the start of the files' SHA-256. `weights/defaults.json` names those that new work uses.
 """
 
 import json
