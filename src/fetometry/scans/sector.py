@@ -45,7 +45,7 @@ def find_sector(grey: np.ndarray) -> np.ndarray:
 def _above_black(grey: np.ndarray) -> np.ndarray:
     black = _black_level(grey[::3, ::3])
     if black <= TRUE_BLACK:
-        return cv2.subtract(grey, (black,))
+        return cv2.subtract(grey, np.full_like(grey, black))
     # A photograph's black is noisy, and changes across the screen with the glare.
     smooth = cv2.blur(cv2.medianBlur(grey, 3), (3, 3))
     reach = max(grey.shape) // 5
