@@ -36,7 +36,8 @@ class Placement:
 
 def locate_section(predictions: AugmentedPredictions, name: str) -> Placement:
     """The ellipse of a head or abdomen, moved onto its border at the picture's own resolution."""
-    first = mean_outline(predictions.of_section(name), name)
+    usable(predictions.whole.plain.outline(name))  # A close-up would miss a second structure.
+    first = mean_outline(predictions.outlining(name), name)
     assert isinstance(first.calipers, Ellipse)
     border = refine_border(predictions.network.border_file, predictions.grey, first.calipers, name)
     return Placement(border.ellipse, hypot(first.uncertainty, border.shift), first.misfit)

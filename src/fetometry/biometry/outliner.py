@@ -67,7 +67,7 @@ class Outliner:
 def _association(predictions: AugmentedPredictions, view: View, cells: Regions) -> np.ndarray:
     """One patch of the view's map. A head or abdomen that fits an ellipse well becomes that ellipse."""
     if view in (View.HEAD, View.ABDOMEN):
-        outlines = [prediction.outline(view) for prediction in predictions.of_section(view)]
+        outlines = [prediction.outline(view) for prediction in predictions.outlining(view)]
         fits = [
             fit for fit in outlines if fit and fit.misfit < predictions.network.limits.max_misfit
         ]

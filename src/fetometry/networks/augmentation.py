@@ -71,17 +71,25 @@ class AugmentedPredictions:
             self._close_ups[name] = self.around(centre, size) if size else self.whole
         return self._close_ups[name]
 
-    def of_section(self, name: str) -> list[Prediction]:
-        """The predictions that a head or abdomen is told and outlined from.
+    def telling(self, name: str) -> list[Prediction]:
+        """The predictions that tell a head or an abdomen from other views.
 
         A large head needs one. A small one may be a thorax in fluid, and an abdomen any trunk.
         """
-        plain = self.whole.plain
-        if name == View.HEAD and (fit := plain.outline(name)):
-            size_on_canvas = fit.ellipse.moved(plain.canvas.placement).diameter
-            if size_on_canvas > self.network.limits.large_head_px:
-                return [plain]
-        return [plain, self.close_up(name).mirrored]
+        if name == View.HEAD and self._is_large(name):
+            return [self.whole.plain]
+        return [self.whole.plain, self.close_up(name).mirrored]
+
+    def outlining(self, name: str) -> list[Prediction]:
+        """Those of them that are fine enough to outline it: for a small one, only the close-up."""
+        return self.telling(name) if self._is_large(name) else [self.close_up(name).mirrored]
+
+    def _is_large(self, name: str) -> bool:
+        fit = self.whole.plain.outline(name)
+        if fit is None:
+            return False
+        size_on_canvas = fit.ellipse.moved(self.whole.canvas.placement).diameter
+        return size_on_canvas > self.network.limits.large_px
 
     def _patch(self, name: str) -> tuple[int, ...]:
         piece, _ = largest_piece(self.whole.plain.maps[name])

@@ -27,7 +27,7 @@ class Limits:
     min_view_probability: float
     max_off_plane_probability: float
     close_up_px: float
-    large_head_px: float
+    large_px: float
     max_misfit: float
     max_offset: float
     max_uncertainty: dict[str, float]

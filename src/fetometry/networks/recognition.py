@@ -60,7 +60,7 @@ def recognise(predictions: AugmentedPredictions) -> Recognition:
         is_good_head = found.view == View.HEAD and found.off_plane_probability < sure
         is_section = is_good_head or found.view == View.ABDOMEN
         # Measuring needs these predictions anyway.
-        more = predictions.of_section(found.likeliest) if is_section else predictions.whole.both()
+        more = predictions.telling(found.likeliest) if is_section else predictions.whole.both()
         found = _averaged(classes, more)
         if found.is_settled(sure):
             return found
