@@ -18,7 +18,7 @@ from training.data import Row
 from training.export import calibration_canvases, quantised, store_weights, write_json
 from training.network import CLASSES, MAP_STRIDE, SHIPPED_MAPS, Network
 
-IN_8_BITS = "/model/stage", "/model/merge"
+IN_8_BITS = "/model/stage", "/model/merge", "/model/maps"
 BORDER_IN_8_BITS = "/near", "/far", "/Add_2"
 LIMITS = Limits(
     sure_probability=0.9,
