@@ -23,7 +23,8 @@ ID_LENGTH = 16
 
 def store_weights(files: dict[str, bytes], manifest: dict[str, Any], weights: Path) -> Path:
     """The folder is named by the files' content, so no other weights are ever overwritten."""
-    folder = weights / hashlib.sha256(b"".join(files.values())).hexdigest()[:ID_LENGTH]
+    joined = b"".join(files[name] for name in sorted(files))
+    folder = weights / hashlib.sha256(joined).hexdigest()[:ID_LENGTH]
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)

@@ -56,7 +56,6 @@ def ship(
 ) -> Path:
     """Quantise on `rows`, calibrate on `validation_rows`, and return the new folder in `weights`."""
     manifest = {
-        "file": NETWORK_FILE,
         "licence": "CC-BY-NC-SA-4.0",
         "input_size": CANVAS,
         "stride": MAP_STRIDE,

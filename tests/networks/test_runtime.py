@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 import fetometry
-from fetometry.networks.manifests import WEIGHTS, default_id, read_manifest
+from fetometry.networks.manifests import WEIGHTS, default_id
 from tests.helpers import cli
 
 SPY = """
@@ -40,6 +40,6 @@ def test_each_set_of_weights_is_small_and_lies_under_its_own_hash():
     folders = [path.parent for path in WEIGHTS.glob("*/manifest.json")]
     assert {default_id("network"), default_id("encoder")} <= {folder.name for folder in folders}
     for folder in folders:
-        weights = (folder / read_manifest(folder)["file"]).read_bytes()
+        weights = b"".join(path.read_bytes() for path in sorted(folder.glob("*.onnx")))
         assert hashlib.sha256(weights).hexdigest().startswith(folder.name)
         assert len(weights) < 12e6

@@ -104,8 +104,8 @@ class Network:
         return self.folder / BORDER_FILE
 
     def predict(self, canvas: Canvas) -> Prediction:
-        maps, logits, *_ = run(self._file, canvas.pixels)
-        return Prediction(canvas, self.stride, dict(zip(self.maps, maps, strict=False)), logits)
+        maps, logits = run(self._file, canvas.pixels)
+        return Prediction(canvas, self.stride, dict(zip(self.maps, maps, strict=True)), logits)
 
     def half_widths(self, uncertainty: float) -> dict[str, float]:
         """By measure, half the 95% interval for disagreement with an expert, as a share of the value."""

@@ -5,7 +5,7 @@ import numpy as np
 
 from fetometry.geometry import Box
 
-# The limits were set so that no single picture among the training scans is split.
+# The limits were set on the training scans, where they split only one true split screen.
 BLACK = 6
 SAMPLED_ROWS = 96
 MIN_WIDTH_PX = 200
