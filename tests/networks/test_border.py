@@ -50,3 +50,10 @@ def test_a_large_head_takes_one_pass_and_a_small_one_a_close_up_too(monkeypatch,
     pixels = simulated("head").pixels[margin:-margin, margin:-margin]
     locate.locate_section(AugmentedPredictions(bundled_network(), pixels), "head")
     assert len(canvases) == passes
+
+
+def test_a_small_section_is_outlined_from_its_close_up_alone():
+    pixels = np.pad(simulated("abdomen").pixels, 60, constant_values=10)
+    predictions = AugmentedPredictions(bundled_network(), pixels)
+    (only,) = predictions.outlining("abdomen")
+    assert only is predictions.close_up("abdomen").mirrored

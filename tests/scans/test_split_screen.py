@@ -53,6 +53,11 @@ def test_two_planes_give_a_record_each():
     ]
 
 
+def test_the_same_plane_in_both_halves_is_declined():
+    (record,) = fetometry.measure(side_by_side("head", "head", gap=30))
+    assert record.reason_code == "two-structures"
+
+
 @pytest.mark.usefixtures("data")
 def test_no_real_fetal_scan_is_split():
     rows = [row for row in load_rows("validation") if row.kind != "non-fetal"]
