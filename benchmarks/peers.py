@@ -50,7 +50,6 @@ def train(name: str) -> None:
 
     from training.data import load_rows
     from training.loop import Schedule, as_batch, fit
-    from training.precision import mixed_precision
 
     size = PEERS[name].size
     rows = [row for row in load_rows("train") if row.source == "hc18" and not row.held_out]
@@ -79,8 +78,7 @@ def train(name: str) -> None:
 
     def losses(batch: list[np.ndarray]) -> dict[str, torch.Tensor]:
         grey, mask = as_batch(batch).split(1, 1)
-        with mixed_precision():
-            logits = model(grey).float()
+        logits = model(grey).float()
         overlap = 2 * (logits.sigmoid() * mask).sum((2, 3)) / (logits.sigmoid() + mask).sum((2, 3))
         return {
             "entropy": F.binary_cross_entropy_with_logits(logits, mask),

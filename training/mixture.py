@@ -12,7 +12,7 @@ SIMULATED_SCANS = 150
 # A host's section is under this many pixels across, where the shrunken scan has up to 432.
 SMALL_SECTION_PX = 190
 REAL_SHARES = {
-    "hc18": 0.16,
+    "hc18": 0.15,
     "head": 0.11,
     "off-plane": 0.1,
     "abdomen": 0.11,
@@ -21,14 +21,14 @@ REAL_SHARES = {
     "sagittal": 0.07,
     "thorax": 0.05,
     "other-fetal": 0.014,
-    "cervix": 0.035,
+    "cervix": 0.028,
     "labour": 0.022,
     "non-fetal": 0.02,
     "simulated": 0.018,
 }
 MADE_SHARES = {
     "transplant": 0.04,
-    "unzoomed": 0.09,
+    "unzoomed": 0.13,
     "in-passing": 0.035,
     "cropped": 0.012,
     "vessels": 0.02,
@@ -81,7 +81,9 @@ class Mixture:
             case "transplant":
                 return transplant(rng, one_of(one_of(self.donors)), one_of(self.hosts))
             case "unzoomed":
-                return surroundings.unzoomed(rng, one_of(one_of(self.donors)), one_of(self.scenery))
+                # Small femurs are missed the most, so they are drawn the most.
+                plane = one_of(one_of([*self.donors, self.femurs]))
+                return surroundings.unzoomed(rng, plane, one_of(self.scenery))
             case "in-passing":
                 plane = one_of(one_of(self.donors))
                 return surroundings.in_passing(rng, plane, one_of(self.scenery))

@@ -17,8 +17,11 @@ from training.items import Item
 # lies between the two, where the network is taught nothing.
 CENTRED_OFFSET = 0, 0.17
 PASSING_OFFSET = 0.3, 0.52
-# In widths of the field. The African training scans run from 0.2 up.
-UNZOOMED_SIZE = 0.17, 0.45
+# In widths of the field.
+UNZOOMED_SIZE = 0.16, 0.42
+# In heights of the field. With the depth left as it was, a small fetus lies near the top.
+DEPTH = 0.25, 0.62
+LOW_GAIN_SHARE = 0.35
 PASSING_SIZE = 0.2, 0.65
 SCALE = 1.5
 FIELD_SIZE = round(SCALE * WIDTH), round(SCALE * HEIGHT)
@@ -57,7 +60,10 @@ def _set_in(
     scale = rng.uniform(*size) * field_width / plane.extent.diameter
     linear = scale * turning(rng.normal(0, 0.2))
     x = FIELD_SIZE[0] / 2 + rng.choice([-1, 1]) * rng.uniform(*offset) * field_width
-    y = FIELD_SIZE[1] * rng.uniform(0.38, 0.62)
+    y = FIELD_SIZE[1] * rng.uniform(*DEPTH)
+    if not sector[round(y), np.clip(round(x), 0, FIELD_SIZE[0] - 1)]:
+        y = FIELD_SIZE[1] * DEPTH[1]
+    y = max(y, scale * plane.extent.radii[1])
     move = np.vstack([np.column_stack([linear, (x, y) - linear @ plane.extent.centre]), (0, 0, 1)])
     source = cv2.GaussianBlur(plane.grey, (0, 0), 0.35 / min(scale, 1))
     graft = cv2.warpAffine(source, move[:2], FIELD_SIZE)
@@ -71,8 +77,17 @@ def _set_in(
     matching_gain = (graft[covered > 0].mean() + 8) / (background.mean() + 8)
     gain = matching_gain ** rng.uniform(0.3, 1) * rng.uniform(0.8, 1.3)
     grey = augment.blend(gain * background, graft, share) * sector
+    if rng.random() < LOW_GAIN_SHARE:
+        grey = _with_low_gain(rng, grey)
     shapes = {name: transform(ends, move) for name, ends in plane.shapes.items()}
     return replace(plane, grey=grey, shapes=shapes, extent=extent, features=None)
+
+
+def _with_low_gain(rng: np.random.Generator, grey: np.ndarray) -> np.ndarray:
+    """Dim, blurred across the beam, and fading with depth."""
+    blurred = cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.6, 2), sigmaY=0.5)
+    gain_by_depth = np.geomspace(1, rng.uniform(0.25, 1), len(grey))[:, None]
+    return (blurred * gain_by_depth * rng.uniform(0.45, 0.95)).astype(np.uint8)
 
 
 def _tissue(rng: np.random.Generator, item: Item) -> np.ndarray:
