@@ -180,8 +180,9 @@ def test_no_ordinary_header_stops_the_output(tmp_path, header):
 
 def test_a_cut_off_head_gives_no_point_outside_the_image(tmp_path):
     scan = simulated("head")
-    width = int(scan.calipers[:, 0].max()) - 20
-    save_dicom(tmp_path / "in/a", dicom(scan.pixels[:, :width], scan.mm_per_px))
+    pixels = scan.pixels[:, 220 : int(scan.calipers[:, 0].max()) - 20]
+    width = pixels.shape[1]
+    save_dicom(tmp_path / "in/a", dicom(pixels, scan.mm_per_px))
     cli("report", tmp_path / "in", "-o", tmp_path / "out", "--dicom")
     report = pydicom.dcmread(outputs(tmp_path)[0])
     groups = children(report)["125002"].ContentSequence
