@@ -7,9 +7,12 @@ import pytest
 from fetometry.anatomy.calipers import Ellipse, Line
 from fetometry.anatomy.catalogue import HEAD, STRUCTURES
 from fetometry.anatomy.views import View
+from fetometry.biometry import locate
+from fetometry.biometry.bone import BoneFit
 from fetometry.biometry.locate import LOCATORS, Placement
 from fetometry.biometry.measurer import Measurer
 from fetometry.errors import Declined
+from fetometry.networks.augmentation import AugmentedPredictions
 from fetometry.networks.network import Network, bundled_network
 from fetometry.reasons import Reason
 from fetometry.scans.scan import Scan
@@ -43,12 +46,24 @@ def test_a_head_off_the_biometry_planes_is_declined(view):
 @pytest.mark.parametrize(("share", "reason"), [(0.99, None), (1.01, "unclear-border")])
 @pytest.mark.parametrize("view", ["head", "abdomen", "femur"])
 def test_a_border_is_declined_just_past_its_limit_of_uncertainty(monkeypatch, view, share, reason):
-    locate = LOCATORS[STRUCTURES[view]]
+    locator = LOCATORS[STRUCTURES[view]]
     uncertainty = share * bundled_network().limits.max_uncertainty[view]
     monkeypatch.setitem(
-        LOCATORS, STRUCTURES[view], lambda each: replace(locate(each), uncertainty=uncertainty)
+        LOCATORS, STRUCTURES[view], lambda each: replace(locator(each), uncertainty=uncertainty)
     )
     assert measured(view).reason_code == reason
+
+
+@pytest.mark.parametrize(("length_px", "is_from_close_up"), [(150, True), (400, False)])
+def test_a_small_bones_ends_come_from_its_close_up(monkeypatch, length_px, is_from_close_up):
+    def pair(length):
+        return [BoneFit(Line(np.array([[200.0, 270], [200 + length, 270]])), score=0.8)] * 2
+
+    found = iter([pair(1.08 * length_px), pair(length_px)])
+    monkeypatch.setattr(locate, "_bones", lambda _: next(found))
+    predictions = AugmentedPredictions(bundled_network(), simulated("femur").pixels)
+    length = locate.locate_femur(predictions).calipers.length
+    assert length == pytest.approx(length_px * (1 if is_from_close_up else 1.04))
 
 
 def locate_cerebellum(_predictions):

@@ -23,6 +23,8 @@ MIN_BONE_SCORE = 0.2
 MAX_BONE_DISAGREEMENT = 0.12
 BONE_PREDICTIONS = 4
 MIN_AGREEING_PREDICTIONS = 3
+# In canvas pixels. A close-up enlarges a shorter bone as far as it can.
+SMALL_BONE_PX = 75
 
 
 @dataclass(frozen=True)
@@ -68,25 +70,35 @@ def _disagreement(calipers: list[Ellipse] | list[Line]) -> float:
 
 
 def locate_femur(predictions: AugmentedPredictions) -> Placement:
-    """The ends that most of four predictions agree on."""
-    fits = _bones(predictions.whole.both())
-    if not fits:
+    """The ends that most of four predictions agree on: the whole and a close-up, each both ways."""
+    whole = _bones(predictions.whole.both())
+    if not whole:
         raise Declined(Reason.NO_BONE)
-    first_guess = _clearest(fits).line
+    first_guess = _clearest(whole).line
     size_on_canvas = first_guess.moved(predictions.whole.canvas.placement).length
-    fits += _bones(predictions.around(first_guess.centre, size_on_canvas).both())
+    close = _bones(predictions.around(first_guess.centre, size_on_canvas).both())
+    fits = whole + close
     lead = _clearest(fits).line
-    aligned = [replace(fit, line=_turned_like(fit.line, lead)) for fit in fits]
-    agreeing = [fit for fit in aligned if _gap(fit.line, lead) < MAX_BONE_DISAGREEMENT]
+    agreeing = _agreeing(fits, lead)
     if len(agreeing) < MIN_AGREEING_PREDICTIONS or sum(fit.contested for fit in fits) > 1:
         raise Declined(Reason.TWO_BONES)
-    scores = [fit.score for fit in agreeing]
-    score = sum(scores) / BONE_PREDICTIONS
+    score = sum(fit.score for fit in agreeing) / BONE_PREDICTIONS
     if score < MIN_BONE_SCORE:
         raise Declined(Reason.NO_BONE)
-    ends = np.average([fit.line.points for fit in agreeing], 0, scores)
+    close = _agreeing(close, lead)
+    if size_on_canvas < SMALL_BONE_PX and len(close) == BONE_PREDICTIONS // 2:
+        # The whole picture is too coarse to place its ends, and has only confirmed the bone.
+        agreeing = close
+        score = fmean(fit.score for fit in close)
+    ends = np.average([fit.line.points for fit in agreeing], 0, [fit.score for fit in agreeing])
     uncertainty = hypot(_disagreement([fit.line for fit in agreeing]), 0.01 / score)
     return Placement(Line(ends), uncertainty)
+
+
+def _agreeing(fits: list[BoneFit], lead: Line) -> list[BoneFit]:
+    """Those whose ends lie near `lead`'s, with their ends in its order."""
+    aligned = [replace(fit, line=_turned_like(fit.line, lead)) for fit in fits]
+    return [fit for fit in aligned if _gap(fit.line, lead) < MAX_BONE_DISAGREEMENT]
 
 
 def _bones(predictions: list[Prediction]) -> list[BoneFit]:
