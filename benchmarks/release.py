@@ -17,7 +17,7 @@ from training.data import Row, load_rows
 
 SCANS = 1000
 FRAMES = 400
-ROUNDS = 3
+ROUNDS = 5
 
 
 def sweep(head: Row, other: Row) -> np.ndarray:
@@ -56,10 +56,13 @@ def main(other: str) -> None:
             (f"One cine of {FRAMES} frames", "measure cine.dcm"),
             ("One scan, from a cold start", f"measure {head.image}"),
         ):
-            ours, theirs = (
-                median_seconds(partial(run, command, line), ROUNDS) for command in (COMMAND, other)
-            )
-            table.append([title, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"])
+            # They take turns, so that a machine whose speed drifts favours neither.
+            rounds = [
+                [median_seconds(partial(run, command, line), 1) for command in (COMMAND, other)]
+                for _ in range(ROUNDS)
+            ]
+            ours, theirs = np.median(rounds, axis=0)
+            table.append([title, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.2f}"])
         print_table("Seconds", ["", "This release", "The other", "Lead"], table)
         print(f"\nThe cine's true HC is {head.circumference_px * head.mm_per_px:.1f} mm.")
         for command in (COMMAND, other):
