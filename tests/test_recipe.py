@@ -5,8 +5,10 @@ import pytest
 
 from fetometry.anatomy.calipers import calipers_through
 from fetometry.networks.augmentation import AugmentedPredictions
-from fetometry.networks.network import Network
+from fetometry.networks.border import border_strip
+from fetometry.networks.network import Network, bundled_network
 from fetometry.networks.recognition import recognise
+from fetometry.networks.runtime import run
 from tests.helpers import save, simulated
 from training.data import Row
 
@@ -36,11 +38,13 @@ def simulated_row(folder, view):
 
 
 def test_a_few_steps_give_weights_that_the_product_loads(tmp_path, monkeypatch):
-    from training import calibrate, mixture, recipe, shipping, supervise
+    from training import calibrate, items, mixture, recipe, shipping, supervise
+    from training.checkpoint import Models
     from training.network import TEACHER_CHANNELS
 
     monkeypatch.setattr(supervise, "BATCH", 8)
     monkeypatch.setattr(mixture, "SIMULATED_SCANS", 5)
+    monkeypatch.setattr(items, "SIMULATED_SECTIONS", 1)
     monkeypatch.setattr(mixture, "SMALL_SECTION_PX", 1000)
     # An untrained network outlines nothing for a CRF to learn from.
     monkeypatch.setattr(calibrate, "crf_weights", lambda *_: {})
@@ -48,10 +52,11 @@ def test_a_few_steps_give_weights_that_the_product_loads(tmp_path, monkeypatch):
     features = {row.image: torch.ones(TEACHER_CHANNELS, 4, 6) for row in rows}
     encoder = save(tmp_path / "weights/earlier/encoder.png", np.eye(2, dtype=np.uint8))
 
-    model = recipe.train_network(rows, features, tmp_path, effort=3 / recipe.FINAL_STEPS)
-    network = Network.load(shipping.ship(model, rows, rows, tmp_path / "weights"))
+    models = Models()
+    recipe.train_round(models, rows, features, tmp_path, effort=3 / recipe.ALL_LABELS.steps)
+    network = Network.load(shipping.ship(models, rows, rows, tmp_path / "weights"))
 
-    assert torch.load(tmp_path / "final.pt")["step"] == 3
+    assert torch.load(tmp_path / "network-1.pt")["step"] == 3
     assert network.limits == shipping.LIMITS
     probabilities = recognise(AugmentedPredictions(network, simulated("head").pixels)).probabilities
     assert sum(probabilities.values()) == pytest.approx(1)
@@ -68,3 +73,20 @@ def test_intervals_widen_until_they_hold_experts_who_draw_otherwise():
     line = interval_line(uncertainties, errors, is_ours)
     held = np.abs(errors) <= line["floor"] + line["slope"] * uncertainties
     assert held.mean() == pytest.approx(0.95, abs=0.005)
+
+
+def test_the_checkpoint_is_the_bundled_network_in_float(tmp_path):
+    from training.checkpoint import CHECKPOINT, Models
+    from training.loop import as_batch
+
+    Models.load(CHECKPOINT).save(tmp_path / "again.pt")
+    models = Models.load(tmp_path / "again.pt")
+    network = bundled_network()
+    scan = simulated("abdomen")
+    prediction = AugmentedPredictions(network, scan.pixels).whole.plain
+    strip = border_strip(scan.pixels, calipers_through(scan.calipers).enlarged(1.05).upright())
+    with torch.no_grad():
+        logits = models.network(as_batch([prediction.canvas.pixels])).logits[0].numpy()
+        offsets = models.border(as_batch([strip]))[0][0].numpy()
+    assert logits == pytest.approx(prediction.logits, abs=0.3)
+    assert offsets == pytest.approx(run(network.border_file, strip)[0], abs=0.004)

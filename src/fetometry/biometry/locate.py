@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import hypot
+from statistics import fmean
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fetometry.anatomy.views import View
 from fetometry.biometry.bone import BoneFit, fit_bone
 from fetometry.errors import Declined
 from fetometry.networks.augmentation import AugmentedPredictions
+from fetometry.networks.border import refine_border
 from fetometry.networks.maps import OutlineFit
 from fetometry.networks.network import Prediction
 from fetometry.reasons import Reason
@@ -21,6 +23,8 @@ MIN_BONE_SCORE = 0.2
 MAX_BONE_DISAGREEMENT = 0.12
 BONE_PREDICTIONS = 4
 MIN_AGREEING_PREDICTIONS = 3
+# In canvas pixels. A close-up enlarges a shorter bone as far as it can.
+SMALL_BONE_PX = 75
 
 
 @dataclass(frozen=True)
@@ -32,19 +36,20 @@ class Placement:
     misfit: float = 0.0
 
 
-def locate_head(predictions: AugmentedPredictions) -> Placement:
-    """The close-up's ellipse, which is the more exact. The whole picture's adds to the uncertainty."""
-    whole = usable(predictions.whole.plain.outline(HEAD.name))
-    close = usable(predictions.close_up(HEAD.name).mirrored.outline(HEAD.name))
-    return Placement(close.ellipse, _uncertainty([whole, close]), close.misfit)
-
-
 def locate_section(predictions: AugmentedPredictions, name: str) -> Placement:
-    """The mean ellipse of four predictions: the whole and a close-up, each plain and mirrored."""
-    four = predictions.whole.both() + predictions.close_up(name).both()
-    fits = [usable(prediction.outline(name)) for prediction in four]
+    """The ellipse of a head or abdomen, moved onto its border at the picture's own resolution."""
+    usable(predictions.whole.plain.outline(name))  # A close-up would miss a second structure.
+    first = mean_outline(predictions.outlining(name), name)
+    assert isinstance(first.calipers, Ellipse)
+    border = refine_border(predictions.network.border_file, predictions.grey, first.calipers, name)
+    return Placement(border.ellipse, hypot(first.uncertainty, border.shift), first.misfit)
+
+
+def mean_outline(predictions: list[Prediction], name: str) -> Placement:
+    """The mean of their ellipses on the map of this name."""
+    fits = [usable(prediction.outline(name)) for prediction in predictions]
     ellipse = Ellipse.mean([fit.ellipse for fit in fits])
-    return Placement(ellipse, _uncertainty(fits), float(np.mean([fit.misfit for fit in fits])))
+    return Placement(ellipse, _uncertainty(fits), fmean(fit.misfit for fit in fits))
 
 
 def usable(fit: OutlineFit | None) -> OutlineFit:
@@ -56,7 +61,7 @@ def usable(fit: OutlineFit | None) -> OutlineFit:
 
 
 def _uncertainty(fits: list[OutlineFit]) -> float:
-    own = np.mean([hypot(fit.softness, fit.misfit) for fit in fits])
+    own = fmean(hypot(fit.softness, fit.misfit) for fit in fits)
     return hypot(own, _disagreement([fit.ellipse for fit in fits]))
 
 
@@ -65,25 +70,35 @@ def _disagreement(calipers: list[Ellipse] | list[Line]) -> float:
 
 
 def locate_femur(predictions: AugmentedPredictions) -> Placement:
-    """The ends that most of four predictions agree on."""
-    fits = _bones(predictions.whole.both())
-    if not fits:
+    """The ends that most of four predictions agree on: the whole and a close-up, each both ways."""
+    whole = _bones(predictions.whole.both())
+    if not whole:
         raise Declined(Reason.NO_BONE)
-    first_guess = _clearest(fits).line
+    first_guess = _clearest(whole).line
     size_on_canvas = first_guess.moved(predictions.whole.canvas.placement).length
-    fits += _bones(predictions.around(first_guess.centre, size_on_canvas).both())
+    close = _bones(predictions.around(first_guess.centre, size_on_canvas).both())
+    fits = whole + close
     lead = _clearest(fits).line
-    aligned = [replace(fit, line=_turned_like(fit.line, lead)) for fit in fits]
-    agreeing = [fit for fit in aligned if _gap(fit.line, lead) < MAX_BONE_DISAGREEMENT]
+    agreeing = _agreeing(fits, lead)
     if len(agreeing) < MIN_AGREEING_PREDICTIONS or sum(fit.contested for fit in fits) > 1:
         raise Declined(Reason.TWO_BONES)
-    scores = [fit.score for fit in agreeing]
-    score = sum(scores) / BONE_PREDICTIONS
+    score = sum(fit.score for fit in agreeing) / BONE_PREDICTIONS
     if score < MIN_BONE_SCORE:
         raise Declined(Reason.NO_BONE)
-    ends = np.average([fit.line.points for fit in agreeing], 0, scores)
+    close = _agreeing(close, lead)
+    if size_on_canvas < SMALL_BONE_PX and len(close) == BONE_PREDICTIONS // 2:
+        # The whole picture is too coarse to place its ends, and has only confirmed the bone.
+        agreeing = close
+        score = fmean(fit.score for fit in close)
+    ends = np.average([fit.line.points for fit in agreeing], 0, [fit.score for fit in agreeing])
     uncertainty = hypot(_disagreement([fit.line for fit in agreeing]), 0.01 / score)
     return Placement(Line(ends), uncertainty)
+
+
+def _agreeing(fits: list[BoneFit], lead: Line) -> list[BoneFit]:
+    """Those whose ends lie near `lead`'s, with their ends in its order."""
+    aligned = [replace(fit, line=_turned_like(fit.line, lead)) for fit in fits]
+    return [fit for fit in aligned if _gap(fit.line, lead) < MAX_BONE_DISAGREEMENT]
 
 
 def _bones(predictions: list[Prediction]) -> list[BoneFit]:
@@ -113,7 +128,7 @@ def _gap(line: Line, lead: Line) -> float:
 
 # The structures that are found without help. A view may have several.
 LOCATORS: dict[Structure, Callable[[AugmentedPredictions], Placement]] = {
-    HEAD: locate_head,
+    HEAD: lambda predictions: locate_section(predictions, HEAD.name),
     ABDOMEN: lambda predictions: locate_section(predictions, ABDOMEN.name),
     FEMUR: locate_femur,
 }

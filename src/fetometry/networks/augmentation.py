@@ -5,6 +5,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from fetometry.anatomy.views import View
 from fetometry.geometry import transform
 from fetometry.networks.canvas import Canvas, content_box, place
 from fetometry.networks.maps import largest_piece
@@ -69,6 +70,26 @@ class AugmentedPredictions:
             size = self.network.stride * max(width, height)
             self._close_ups[name] = self.around(centre, size) if size else self.whole
         return self._close_ups[name]
+
+    def telling(self, name: str) -> list[Prediction]:
+        """The predictions that tell a head or an abdomen from other views.
+
+        A large head needs one. A small one may be a thorax in fluid, and an abdomen any trunk.
+        """
+        if name == View.HEAD and self._is_large(name):
+            return [self.whole.plain]
+        return [self.whole.plain, self.close_up(name).mirrored]
+
+    def outlining(self, name: str) -> list[Prediction]:
+        """Those of them that are fine enough to outline it: for a small one, only the close-up."""
+        return self.telling(name) if self._is_large(name) else [self.close_up(name).mirrored]
+
+    def _is_large(self, name: str) -> bool:
+        fit = self.whole.plain.outline(name)
+        if fit is None:
+            return False
+        size_on_canvas = fit.ellipse.moved(self.whole.canvas.placement).diameter
+        return size_on_canvas > self.network.limits.large_px
 
     def _patch(self, name: str) -> tuple[int, ...]:
         piece, _ = largest_piece(self.whole.plain.maps[name])

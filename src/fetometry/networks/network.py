@@ -1,11 +1,12 @@
 """The measuring network: one pass tells the view, and where each structure would be."""
 
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
+from fetometry.networks.border import BORDER_FILE
 from fetometry.networks.canvas import Canvas
 from fetometry.networks.manifests import WEIGHTS, default_id, read_manifest
 from fetometry.networks.maps import OutlineFit, fit_outline
@@ -18,14 +19,17 @@ NETWORK_FILE = "network.onnx"
 class Limits:
     """When to predict again, and when to decline. They were chosen on the validation patients.
 
-    Sizes are in canvas pixels, and `max_uncertainty` is by structure.
+    Sizes are in canvas pixels, `max_offset` is in widths of the field, and `max_uncertainty` is by
+    structure.
     """
 
     sure_probability: float
     min_view_probability: float
     max_off_plane_probability: float
     close_up_px: float
+    large_px: float
     max_misfit: float
+    max_offset: float
     max_uncertainty: dict[str, float]
 
 
@@ -40,6 +44,7 @@ class Prediction:
     stride: int
     maps: dict[str, np.ndarray]
     logits: np.ndarray
+    _outlines: dict[str, OutlineFit | None] = field(default_factory=dict, repr=False)
 
     @property
     def to_picture(self) -> np.ndarray:
@@ -48,6 +53,11 @@ class Prediction:
 
     def outline(self, name: str) -> OutlineFit | None:
         """The ellipse on the map of this name, in the picture's pixels."""
+        if name not in self._outlines:
+            self._outlines[name] = self._fit(name)
+        return self._outlines[name]
+
+    def _fit(self, name: str) -> OutlineFit | None:
         left, top, right, bottom = ((edge + 0.5) / self.stride - 0.5 for edge in self.canvas.filled)
         fit = fit_outline(self.maps[name], (left + 0.25, top + 0.25, right - 0.5, bottom - 0.5))
         return fit and replace(fit, ellipse=fit.ellipse.moved(self.to_picture))
@@ -85,9 +95,17 @@ class Network:
     def id(self) -> str:
         return self.folder.name
 
+    @cached_property
+    def _file(self) -> Path:
+        return self.folder / NETWORK_FILE
+
+    @cached_property
+    def border_file(self) -> Path:
+        return self.folder / BORDER_FILE
+
     def predict(self, canvas: Canvas) -> Prediction:
-        maps, logits, *_ = run(self.folder / NETWORK_FILE, canvas.pixels)
-        return Prediction(canvas, self.stride, dict(zip(self.maps, maps, strict=False)), logits)
+        maps, logits = run(self._file, canvas.pixels)
+        return Prediction(canvas, self.stride, dict(zip(self.maps, maps, strict=True)), logits)
 
     def half_widths(self, uncertainty: float) -> dict[str, float]:
         """By measure, half the 95% interval for disagreement with an expert, as a share of the value."""
