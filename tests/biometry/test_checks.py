@@ -1,3 +1,5 @@
+import gc
+import weakref
 from dataclasses import replace
 from itertools import permutations
 
@@ -41,6 +43,19 @@ def off_plane(monkeypatch):
 def test_a_head_off_the_biometry_planes_is_declined(view):
     record = measured("head", view=view)
     assert (record.view, record.reason_code, record.measurements) == ("head", "off-plane", {})
+
+
+@pytest.mark.usefixtures("off_plane")
+def test_a_declined_scan_is_freed_at_once():
+    scan = Scan.from_array(simulated("head").pixels)
+    alive = weakref.ref(scan)
+    gc.disable()
+    try:
+        Measurer().measure([scan])
+        del scan
+        assert alive() is None
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize(("share", "reason"), [(0.99, None), (1.01, "unclear-border")])

@@ -183,13 +183,14 @@ class Measurer:
                 checks.check_flow(colour, placement.calipers)
                 measurements |= self._values(panel, structure, placement)
             except Declined as declined:
-                refusals.append((declined, placement))
+                # The exception itself would hold this frame, and so the scan, in a cycle.
+                refusals.append((declined.reason, declined.details, placement))
         if measurements:
             return measurements
-        refusal, placement = refusals[0]
+        reason, details, placement = refusals[0]
         if placement is None:
             checks.check_flow(colour, None)
-        raise refusal
+        raise Declined(reason, **details)
 
     def _structures(self, found: Recognition, view: View) -> list[Structure]:
         """What there is to measure in this view. A trained model's one mask is the first of them."""
