@@ -14,13 +14,11 @@ def refresh(
     store: Store, workers: Workers, observer: Observer, links: list[str] | None = None
 ) -> list[int]:
     """Publish the patients with these `links`, or every stale one, and return their exams' ids."""
-    # Crops and names stay on this machine.
-    workers = Workers(workers.jobs, in_process=workers.in_process)
     stale = store.changes.stale_links() if links is None else links
-    if len(stale) <= FEW_PATIENTS:
-        workers = Workers(in_process=True)
-    complete_patients(store, stale, workers)
-    # An exam of version 1 may just have been given to its patient.
-    return publish(
-        store, store.changes.stale_links() if links is None else links, workers, observer
-    )
+    # With no scheduler, so that crops and names stay on this machine.
+    local = Workers(workers.jobs, in_process=workers.in_process or len(stale) <= FEW_PATIENTS)
+    complete_patients(store, stale, local)
+    if links is None:
+        # An exam of version 1 may just have been given to its patient.
+        stale = store.changes.stale_links()
+    return publish(store, stale, local, observer)

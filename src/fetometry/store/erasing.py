@@ -22,7 +22,6 @@ _PICTURE = re.compile(
     r"/(.+?)(?:\.frames/\d+)?\.png",
     re.DOTALL,
 )
-_REPORT = re.compile(rf"{layout.REPORTS}/(exam-\d+)[./]")
 _CODE = re.compile(rb"(?:exam|image)-\d+")
 
 
@@ -90,9 +89,8 @@ def _outputs(
     outputs = defaultdict(set)
     for row in database.rows("SELECT * FROM outputs"):
         name = os.fsdecode(row["path"])
-        report = _REPORT.match(name)
         picture = _PICTURE.fullmatch(name)
-        is_by_name = (report and report[1] in codes) or (
+        is_by_name = layout.exam_of_output(name) in codes or (
             picture and comparable(picture[1]) in stems
         )
         if row["image"] in own or (row["image"] is None and (is_by_name or name in taught)):

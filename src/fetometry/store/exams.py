@@ -2,6 +2,7 @@
 
 import json
 import os
+import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -79,9 +80,12 @@ class Exams:
 
     def add_beside(self, exam: int) -> int:
         """Add an exam for another woman in the same study, and return its id."""
+        return self._add(*self._visit(exam))
+
+    def _visit(self, exam: int) -> sqlite3.Row:
         statement = "SELECT patient_id, study_uid, occasion FROM exams WHERE id = ?"
         (row,) = self._database.rows(statement, exam)
-        return self._add(*row)
+        return row
 
     def _add(self, patient_id: str, study_uid: str, occasion: str) -> int:
         exam = self._database.insert(
@@ -92,8 +96,7 @@ class Exams:
 
     def claim(self, exam: int, file: MeasuredFile) -> bool:
         """Return whether the file may join it. One of version 1 becomes the first claimant's."""
-        statement = "SELECT patient_id, study_uid, occasion FROM exams WHERE id = ?"
-        ((patient_id, study_uid, occasion),) = self._database.rows(statement, exam)
+        patient_id, study_uid, occasion = self._visit(exam)
         own = file.identity.patient_id, file.occasion
         if study_uid != (file.header.study_uid or ""):
             return False
@@ -109,7 +112,7 @@ class Exams:
 
     def hand_over_if_empty(self, exam: int, successor: int) -> None:
         """Once all of an exam's images have moved, what the user said and asked of it follows them."""
-        if self._database.rows("SELECT 1 FROM images WHERE exam = ? LIMIT 1", exam):
+        if self._has_images(exam):
             return
         self._database.rows("UPDATE statements SET exam = ? WHERE exam = ?", successor, exam)
         statement = (
@@ -152,7 +155,10 @@ class Exams:
     def identifies(self, exam: int) -> bool:
         return bool(self._database.value("SELECT identify FROM exams WHERE id = ?", exam))
 
+    def _has_images(self, exam: int) -> bool:
+        return bool(self._database.rows("SELECT 1 FROM images WHERE exam = ? LIMIT 1", exam))
+
     def remove_if_empty(self, exam: int) -> None:
-        if not self._database.rows("SELECT 1 FROM images WHERE exam = ? LIMIT 1", exam):
+        if not self._has_images(exam):
             self._database.rows("DELETE FROM statements WHERE exam = ?", exam)
             self._database.rows("DELETE FROM exams WHERE id = ?", exam)

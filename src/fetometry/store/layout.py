@@ -42,11 +42,18 @@ _OWN_NAMES = {
     VERSION_1_COPIES,
     STAGING,
 }
+_EXAM_OUTPUT = re.compile(rf"{REPORTS}/(exam-\d+)[./]")
 _OWN_REPORT = re.compile(rf"{REPORTS}/exam-\d+(\.html)?")
 
 
 def report_page(exam_code: str) -> str:
     return f"{REPORTS}/{exam_code}.html"
+
+
+def exam_of_output(name: str) -> str | None:
+    """Return the code of the exam whose page or DICOM object has this name, if it is one."""
+    match = _EXAM_OUTPUT.match(name)
+    return match[1] if match else None
 
 
 def structured_report(exam_code: str) -> str:

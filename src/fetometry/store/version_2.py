@@ -82,8 +82,8 @@ def _report_files(database: Database) -> dict[str, list[str]]:
     files = defaultdict(list)
     for row in database.rows("SELECT DISTINCT path FROM outputs"):
         name = row["path"].decode(errors="replace")
-        if match := re.match(rf"{layout.REPORTS}/(exam-\d+)[./]", name):
-            files[match[1]].append(name)
+        if code := layout.exam_of_output(name):
+            files[code].append(name)
     return files
 
 
