@@ -1,6 +1,6 @@
 """The store's tables. Format version 1 was loose files, so the numbered steps start at 2."""
 
-VERSION = 3
+VERSION = 4
 # "feto", which tells our database from any other of the same name.
 APPLICATION_ID = 0x6665746F
 
@@ -126,5 +126,11 @@ MIGRATIONS = {
         "ALTER TABLE outputs ADD COLUMN image INTEGER",
         # Which of a cine's planes was decided on. NULL where the panel had one record.
         "ALTER TABLE decisions ADD COLUMN plane TEXT",
+    ),
+    4: (
+        # Whose a picture is in a multiple pregnancy, as a reviewer or a table said. NULL is nobody's.
+        """CREATE TABLE assignments (
+            digest TEXT, panel INTEGER, fetus TEXT, PRIMARY KEY (digest, panel)
+        ) WITHOUT ROWID""",
     ),
 }

@@ -99,8 +99,9 @@ class Store:
                 database.rows(f"PRAGMA application_id = {schema.APPLICATION_ID}")
                 database.set_fact("patient key", secrets.token_bytes(32))
                 migrate_files(database, self.folder)
-            if version < schema.VERSION:
+            if version < 3:
                 migrate_rows(database, self.folder)
+            if version < schema.VERSION:
                 database.rows(f"PRAGMA user_version = {schema.VERSION}")
             if version == 0 or has_unreadable_decisions(database):
                 import_decisions(database, self.folder)
