@@ -2,6 +2,7 @@
 
 import base64
 import json
+from itertools import product
 
 import cv2
 import nibabel
@@ -11,8 +12,10 @@ import pytest
 import SimpleITK
 
 import fetometry
-from fetometry.export.pictures import png_bytes
+from fetometry.export.pictures import mask_png, png_bytes
 from fetometry.labels.legend import read_labels
+from fetometry.labels.polygons import entries_in
+from fetometry.pipeline.pairing import pair_with_masks
 from tests.helpers import cli, save, two_classes
 
 pytestmark = pytest.mark.filterwarnings("ignore:builtin type")
@@ -61,6 +64,50 @@ def test_slicers_segments_are_cropped_layered_and_named(tmp_path):
     layers = np.uint8([cropped > 0, cropped == 2])
     nrrd.write(str(tmp_path / "true/0.seg.nrrd"), layers, header)
     assert scores(tmp_path, tmp_path / "true") == {"skull": 1, "cyst": 1}
+
+
+def slicer_file(path, segments, offset):
+    """pynrrd writes only ASCII, so the names go in afterwards."""
+    header = {"Segmentation_ReferenceImageExtentOffset": offset}
+    for number in range(len(segments)):
+        header |= {f"Segment{number}_Name": f"@{number}", f"Segment{number}_Layer": number}
+    nrrd.write(str(path), np.uint8([mask.T for mask in segments.values()]), header)
+    for number, name in enumerate(segments):
+        path.write_bytes(path.read_bytes().replace(b":=@%d" % number, f":={name}".encode(), 1))
+    return path
+
+
+@pytest.mark.parametrize("slices", [0, 1])
+def test_slicers_segments_may_overlap_overhang_and_have_any_name(tmp_path, slices):
+    wider = np.pad(CLASSES[None], [(slices, slices), (20, 3), (30, 4)])
+    segments = {"嚢胞": wider == 2, "Schädel": wider > 0}
+    truth = slicer_file(tmp_path / "0.seg.nrrd", segments, f"-30 -20 {-slices}")
+    save(tmp_path / "0.png", CLASSES)
+    rows = fetometry.evaluate(tmp_path / "0.png", truth, names="Schädel,嚢胞").rows
+    assert {row["class"]: row["dice"] for row in rows} == {"Schädel": 1, "嚢胞": 1}
+
+
+def test_segments_of_a_larger_scan_are_refused(tmp_path):
+    truth = slicer_file(tmp_path / "0.seg.nrrd", {"a": CLASSES[None] > 0}, "200 0 0")
+    assert fetometry.evaluate(save(tmp_path / "0.png", CLASSES > 0), truth).unscored
+
+
+def test_roboflows_masks_lie_beside_their_images(tmp_path):
+    for name in ("a_png.rf.1", "b_png.rf.2", "unlabelled"):
+        save(tmp_path / f"{name}.jpg", two_classes(0)[0])
+    for name in ("a_png.rf.1", "b_png.rf.2"):
+        save(tmp_path / f"{name}_mask.png", CLASSES)
+    pairing = pair_with_masks(tmp_path, tmp_path)
+    assert [pair.mask.name.removeprefix(pair.image.stem) for pair in pairing.pairs] == [
+        "_mask.png"
+    ] * 2
+    assert pairing.lone_images == [str(tmp_path / "unlabelled.jpg")]
+
+
+def test_an_image_may_be_called_mask(tmp_path):
+    for folder, name in product(("images", "masks"), ("a.png", "face_mask.png")):
+        save(tmp_path / folder / name, CLASSES)
+    assert len(pair_with_masks(tmp_path / "images", tmp_path / "masks").pairs) == 2
 
 
 def polygon(mask):
@@ -134,3 +181,52 @@ def test_a_class_that_was_never_predicted_scores_nothing(tmp_path):
     save(tmp_path / "found/0.png", CLASSES * (CLASSES == 2))
     found = fetometry.evaluate(tmp_path / "found", tmp_path / "true").by_class
     assert [each.means["dice"] for each in found.values()] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("corners", "rows", "columns"),
+    [
+        ([5, 3, 15, 3, 15, 13, 5, 13], slice(3, 13), slice(5, 15)),
+        ([-9, -9, 4.6, -9, 4.6, 99, -9, 99], slice(None), slice(5)),
+    ],
+)
+def test_a_coco_polygon_holds_the_pixels_within_it_and_no_more(tmp_path, corners, rows, columns):
+    content = {
+        "images": [{"id": 0, "file_name": "0.png", "height": 20, "width": 30}],
+        "categories": [{"id": 1, "name": "a"}],
+        "annotations": [{"image_id": 0, "category_id": 1, "segmentation": [corners]}],
+    }
+    (tmp_path / "coco.json").write_text(json.dumps(content))
+    expected = np.zeros((20, 30))
+    expected[rows, columns] = 1
+    assert np.array_equal(read_labels(*entries_in(tmp_path / "coco.json")), expected)
+
+
+def dice_by_name(tmp_path, predicted, **options):
+    (tmp_path / "true.json").write_text(labelme(CLASSES))
+    found = fetometry.evaluate(predicted, tmp_path / "true.json", **options)
+    return {row["class"]: round(row["dice"], 1) for row in found.rows}
+
+
+def named_mask(tmp_path, *names):
+    (tmp_path / "0.png").write_bytes(mask_png(CLASSES, names))
+    return tmp_path / "0.png"
+
+
+def test_names_that_match_in_part_are_refused(tmp_path):
+    with pytest.raises(fetometry.FetometryError, match="no class 'head'"):
+        dice_by_name(tmp_path, save(tmp_path / "0.png", CLASSES), names="head,cyst")
+    with pytest.raises(fetometry.FetometryError, match="'head' and the true masks 'Skull'"):
+        dice_by_name(tmp_path, named_mask(tmp_path, "head", "cyst"))
+
+
+def test_classes_pair_by_name_whatever_their_order(tmp_path):
+    right = {"cyst": 1, "Skull": 1}
+    assert dice_by_name(tmp_path, named_mask(tmp_path, "skull", "cyst")) == right
+    segments = {"SKULL": CLASSES[None] > 0, "Cyst": CLASSES[None] == 2}
+    assert dice_by_name(tmp_path, slicer_file(tmp_path / "0.seg.nrrd", segments, "0 0 0")) == right
+
+
+def test_classes_with_no_name_in_common_pair_in_order_and_that_is_said(tmp_path, caplog):
+    assert dice_by_name(tmp_path, named_mask(tmp_path, "a", "b"), names="skull,cyst")["cyst"] == 1
+    assert "share no name" in caplog.text

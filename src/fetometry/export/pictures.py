@@ -1,11 +1,15 @@
 """Writing masks and other pictures."""
 
+import io
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image, PngImagePlugin
 
 from fetometry.files import write_whole
+from fetometry.labels.values import CLASS_NAMES_KEY
 
 
 def save_png(path: Path, pixels: np.ndarray, *, durable: bool = False) -> None:
@@ -19,6 +23,12 @@ def png_bytes(pixels: np.ndarray) -> bytes:
     return cv2.imencode(".png", pixels if pixels.ndim == 2 else pixels[..., ::-1])[1].tobytes()
 
 
-def mask_png(labels: np.ndarray, structures: int) -> bytes:
-    """0 and 255 for one structure, and the classes' numbers for several."""
-    return png_bytes(labels > 0 if structures == 1 else labels.astype(np.uint8))
+def mask_png(labels: np.ndarray, names: Sequence[str]) -> bytes:
+    """0 and 255 for one structure. Several have their numbers, and their names for `evaluate`."""
+    if len(names) == 1:
+        return png_bytes(labels > 0)
+    text = PngImagePlugin.PngInfo()
+    text.add_itxt(CLASS_NAMES_KEY, "\n".join(" ".join(name.split()) for name in names))
+    content = io.BytesIO()
+    Image.fromarray(labels.astype(np.uint8)).save(content, "PNG", pnginfo=text, compress_level=1)
+    return content.getvalue()

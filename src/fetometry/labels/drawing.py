@@ -61,7 +61,8 @@ class Form(Enum):
 class Drawing:
     """`indices` is (height, width), and picks each pixel's mark from `marks`.
 
-    One that `is_cropped` lacks empty rows and columns at the bottom and right.
+    One that `is_cropped` need not end where its scan does, at the bottom and right. `class_names`
+    are those of the numbers from 1 on, in a mask that `segment` wrote.
     """
 
     name: str
@@ -69,6 +70,7 @@ class Drawing:
     indices: np.ndarray
     marks: tuple[Mark, ...] = ()
     is_cropped: bool = False
+    class_names: tuple[str, ...] = ()
 
 
 def numbered(name: str, form: Form, numbers: np.ndarray) -> Drawing:
@@ -77,6 +79,19 @@ def numbered(name: str, form: Form, numbers: np.ndarray) -> Drawing:
     refuse_too_many(name, len(values) - 1)
     marks = tuple(Mark.of_number(int(value)) for value in values)
     return Drawing(name, form, np.searchsorted(values, numbers).astype(np.uint8), marks)
+
+
+def stacked(name: str, masks: Iterator[tuple[Mark, np.ndarray]], shape: tuple[int, ...]) -> Drawing:
+    """Where classes overlap, the smaller lies on top, so that a cavum stays in its head."""
+    by_mark: dict[Mark, np.ndarray] = {}
+    for mark, mask in masks:
+        by_mark[mark] = by_mark.get(mark, False) | mask
+        refuse_too_many(name, len(by_mark.keys() - {NOTHING}))
+    marks = [NOTHING, *(mark for mark in by_mark if mark != NOTHING)]
+    indices = np.zeros(shape, np.uint8)
+    for mark in sorted(by_mark, key=lambda each: -by_mark[each].sum()):
+        indices[by_mark[mark]] = marks.index(mark)
+    return Drawing(name, Form.REGIONS, indices, tuple(marks))
 
 
 def refuse_too_many(name: str, classes: int) -> None:

@@ -17,6 +17,9 @@ from fetometry.labels.sources import LabelSource, read_drawing
 from fetometry.labels.values import DEFAULT_NAME, LabelClass
 from fetometry.tables.reading import comparable
 
+# A margin that Slicer adds to a segment at the picture's edge, as a share of the picture's side.
+MAX_OVERHANG = 0.05
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -25,6 +28,7 @@ class Survey:
     form: Form
     shares: dict[Mark, float]
     background: Mark | None
+    class_names: tuple[str, ...] = ()
 
 
 def survey(drawing: Drawing, reading: Reading | None) -> Survey:
@@ -35,7 +39,7 @@ def survey(drawing: Drawing, reading: Reading | None) -> Survey:
         return Survey(drawing.form, shares, None)
     background = background_of(drawing, reading)
     shares = {mark: float(mask.mean()) for mark, mask in _masks(drawing, background).items()}
-    return Survey(drawing.form, shares, background)
+    return Survey(drawing.form, shares, background, drawing.class_names)
 
 
 def _masks(drawing: Drawing, background: Mark) -> dict[Mark, np.ndarray]:
@@ -65,10 +69,15 @@ class Legend:
         labels = np.zeros(drawing.indices.shape, np.int8)
         for mark, mask in _masks(drawing, background_of(drawing, self.reading)).items():
             labels[mask] = self.numbers[mark]
-        if drawing.is_cropped and shape:
-            missing = np.subtract(shape, labels.shape).clip(0)
-            labels = np.pad(labels, [(0, count) for count in missing.tolist()])
+        return _fitted(labels, shape) if drawing.is_cropped and shape else labels
+
+
+def _fitted(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """At the scan's size, unless they reach so far beyond it that they must be another scan's."""
+    if (np.divide(labels.shape, shape) > 1 + MAX_OVERHANG).any():
         return labels
+    missing = np.subtract(shape, labels.shape).clip(0)
+    return np.pad(labels, [(0, count) for count in missing.tolist()])[: shape[0], : shape[1]]
 
 
 def legend_of(
@@ -143,9 +152,7 @@ def _named(groups: list[list[Mark]], names: Sequence[str]) -> list[tuple[str, li
         next((each.value for each in group if isinstance(each.value, str)), "") for group in groups
     ]
     if not names:
-        usual = (
-            [DEFAULT_NAME] if len(groups) == 1 else [f"class {n + 1}" for n in range(len(groups))]
-        )
+        usual = _usual_names(len(groups))
         return [
             (name or other, group) for name, other, group in zip(own, usual, groups, strict=True)
         ]
@@ -153,9 +160,25 @@ def _named(groups: list[list[Mark]], names: Sequence[str]) -> list[tuple[str, li
         found = ", ".join(str(group[0]) for group in groups) or "none"
         raise UsageError(f"There are {len(names)} names, but the labels' classes are: {found}.")
     by_name = dict(zip(map(comparable, own), groups, strict=True))
-    if by_name.keys() == set(map(comparable, names)):
+    strangers = [name for name in names if comparable(name) not in by_name]
+    if not strangers:
         groups = [by_name[comparable(name)] for name in names]
+    elif len(strangers) < len(names):
+        found = ", ".join(str(group[0]) for group in groups)
+        raise UsageError(
+            f"The labels have no class '{strangers[0]}', but some of the other names: {found}; "
+            "give the labels' own names, or all new ones in that order."
+        )
     return list(zip(names, groups, strict=True))
+
+
+def _usual_names(count: int) -> list[str]:
+    return [DEFAULT_NAME] if count == 1 else [f"class {number + 1}" for number in range(count)]
+
+
+def are_unnamed(names: Sequence[str]) -> bool:
+    """Whether these are only the names that classes get when nobody gives them any."""
+    return list(names) == _usual_names(len(names))
 
 
 def _drawn_as(group: list[Mark], surveys: Sequence[Survey]) -> str:

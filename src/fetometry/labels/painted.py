@@ -16,7 +16,7 @@ from fetometry.labels.drawing import (
     numbered,
     refuse_too_many,
 )
-from fetometry.labels.values import UNLABELLED, from_signed
+from fetometry.labels.values import CLASS_NAMES_KEY, UNLABELLED, from_signed
 from fetometry.scans.damage import errors_as_damage
 from fetometry.scans.scan import Scan, refuse_oversize
 
@@ -41,7 +41,8 @@ def drawing_of_image(name: str, image: Image.Image) -> Drawing:
         pixels = np.asarray(upright if is_plain else upright.convert("RGBA"))
     if upright.mode == "P" and (palette := _palette_drawing(name, upright)):
         return palette
-    return drawing_of_array(name, pixels)
+    class_names = tuple(image.info.get(CLASS_NAMES_KEY, "").splitlines())
+    return replace(drawing_of_array(name, pixels), class_names=class_names)
 
 
 def _palette_drawing(name: str, image: Image.Image) -> Drawing | None:

@@ -6,7 +6,6 @@ import json
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from fetometry.errors import FetometryError
-from fetometry.labels.drawing import NOTHING, Drawing, Form, Mark, refuse_too_many, understood
+from fetometry.labels.drawing import NOTHING, Drawing, Mark, stacked, understood
 from fetometry.raster import polygon_mask
 from fetometry.scans.damage import errors_as_damage
 from fetometry.scans.scan import refuse_oversize
@@ -81,19 +80,33 @@ def entries_in(path: Path) -> list[Path] | list[CocoImage]:
 def coco_drawing(image: CocoImage) -> Drawing:
     with understood(image, _FORMAT):
         masks = ((mark, _coco_mask(each, image.shape)) for mark, each in image.regions)
-        return _stacked(str(image), masks, image.shape)
+        return stacked(str(image), masks, image.shape)
 
 
 def _coco_mask(segmentation: Any, shape: tuple[int, int]) -> np.ndarray:
     if isinstance(segmentation, list):
-        # Its coordinates count from a pixel's corner.
-        polygons = (_polygon(np.reshape(each, (-1, 2)) - 0.5, shape) for each in segmentation)
+        polygons = (_centres_inside(np.reshape(each, (-1, 2)), shape) for each in segmentation)
         return np.logical_or.reduce(list(polygons))
     counts = segmentation["counts"]
     runs = _unpacked(counts) if isinstance(counts, str) else list(map(int, counts))
     if sum(runs) != math.prod(shape) or min(runs) < 0:
         raise ValueError("the runs do not fill the picture")
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(shape[::-1]).T
+
+
+def _centres_inside(corners: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The pixels whose centres lie in a polygon. COCO's coordinates count from a pixel's corner."""
+    height, width = shape
+    points = (
+        np.asarray_chkfinite(corners, float).clip(-_MAX_COORDINATE, _MAX_COORDINATE) - 0.5
+    ).tolist()
+    crossings = np.zeros((height, width + 1), bool)
+    for (x1, y1), (x2, y2) in zip(points, points[1:] + points[:1], strict=True):
+        rows = np.arange(max(math.ceil(min(y1, y2)), 0), min(math.ceil(max(y1, y2)), height))
+        if len(rows):
+            columns = np.ceil(x1 + (rows - y1) * (x2 - x1) / (y2 - y1)).clip(0, width)
+            crossings[rows, columns.astype(int)] ^= True
+    return np.logical_xor.accumulate(crossings, axis=1)[:, :width]
 
 
 def _unpacked(text: str) -> list[int]:
@@ -122,7 +135,7 @@ def labelme_drawing(path: Path) -> Drawing:
         masks = (
             (_named(each["label"]), _labelme_mask(path, each, shape)) for each in content["shapes"]
         )
-        return _stacked(str(path), masks, shape)
+        return stacked(str(path), masks, shape)
 
 
 def _named(label: str) -> Mark:
@@ -165,18 +178,3 @@ def _shape(height: Any, width: Any) -> tuple[int, int]:
 def _polygon(points: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     within = np.asarray_chkfinite(points).clip(-_MAX_COORDINATE, _MAX_COORDINATE)
     return polygon_mask([within] if len(within) else [], shape)
-
-
-def _stacked(
-    name: str, masks: Iterator[tuple[Mark, np.ndarray]], shape: tuple[int, int]
-) -> Drawing:
-    """Where classes overlap, the smaller lies on top, so that a cavum stays in its head."""
-    by_mark: dict[Mark, np.ndarray] = {}
-    for mark, mask in masks:
-        by_mark[mark] = by_mark.get(mark, False) | mask
-        refuse_too_many(name, len(by_mark.keys() - {NOTHING}))
-    marks = [NOTHING, *(mark for mark in by_mark if mark != NOTHING)]
-    indices = np.zeros(shape, np.uint8)
-    for mark in sorted(by_mark, key=lambda each: -by_mark[each].sum()):
-        indices[by_mark[mark]] = marks.index(mark)
-    return Drawing(name, Form.REGIONS, indices, tuple(marks))

@@ -9,6 +9,8 @@ from fetometry.errors import FetometryError
 UNLABELLED = -1
 MAX_CLASSES = 12
 DEFAULT_NAME = "structure"
+# The PNG text in which a mask of several classes has their names, one to a line.
+CLASS_NAMES_KEY = "fetometry classes"
 
 
 @dataclass(frozen=True)

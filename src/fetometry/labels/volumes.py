@@ -1,6 +1,8 @@
 """NIfTI and NRRD with one slice, as ITK-SNAP and 3D Slicer save the labels of a picture."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +10,12 @@ import numpy as np
 
 from fetometry.errors import FetometryError
 from fetometry.labels.drawing import (
-    NOTHING,
     Drawing,
     Form,
     Mark,
     numbered,
     refuse_too_many,
+    stacked,
     understood,
 )
 from fetometry.labels.values import MAX_CLASSES
@@ -23,6 +25,8 @@ from fetometry.scans.scan import refuse_oversize
 # DICOM and ITK count x to the patient's left and y to her back. NIfTI counts both the other way.
 _FROM_RAS = np.diag([-1.0, -1.0, 1.0])
 _RAS_SPACES = "right-anterior-superior", "RAS"
+# Some of Slicer's effects leave a slice before the picture's own, and one after it.
+_MAX_PADDED_SLICES = 3
 
 
 def nifti_drawing(path: Path) -> Drawing:
@@ -51,25 +55,39 @@ def _nrrd_drawing(path: Path) -> Drawing:
 
     with path.open("rb") as file:
         with errors_as_damage():
-            header: Any = nrrd.read_header(file)
+            # Given bytes, pynrrd drops every letter that is not ASCII. Slicer writes UTF-8.
+            header: Any = nrrd.read_header(line.decode(errors="replace") for line in file)
         # Where segments overlap, Slicer puts them in layers along a first axis.
         layer_count = int(header["sizes"][0]) if header["dimension"] == 4 else 1
         shape = tuple(map(int, header["sizes"][-3:]))
-        _check_shape(path, shape)
+        corner = header.get("Segmentation_ReferenceImageExtentOffset", "0 0 0")
+        offsets = tuple(map(int, corner.split()))
+        is_padded = len(shape) == 3 and offsets[2] < 0 and shape[2] <= _MAX_PADDED_SLICES
+        _check_shape(path, shape[:2] if is_padded else shape)
         refuse_too_many(str(path), layer_count)
         if "data file" in header or "datafile" in header:
             raise FetometryError(f"{path} keeps its data in another file; save it as one .nrrd.")
         with errors_as_damage():
             stored = nrrd.read_data(header, file)
     layers = stored.reshape(layer_count, *_three(shape))
-    corner = header.get("Segmentation_ReferenceImageExtentOffset", "0 0 0")
-    padding = [(max(int(offset), 0), 0) for offset in corner.split()[:2]]
-    refuse_oversize(shape[0] + padding[0][0], shape[1] + padding[1][0])
+    if is_padded:
+        layers = layers[..., [min(-offsets[2], shape[2] - 1)]]
+    refuse_oversize(shape[0] + max(offsets[0], 0), shape[1] + max(offsets[1], 0))
     directions, origin = _nrrd_placement(header, min(len(shape), 3))
-    planes = [_upright(np.pad(each, [*padding, (0, 0)]), directions, origin) for each in layers]
+    planes = [_upright(_from_first_pixel(each, offsets), directions, origin) for each in layers]
     if "Segment0_Name" not in header:
         return _numbers(path, planes[0])
-    return _segments(path, header, planes)
+    drawing = stacked(str(path), _segments(header, planes), planes[0].shape)
+    return replace(drawing, is_cropped=True)
+
+
+def _from_first_pixel(voxels: np.ndarray, offsets: tuple[int, ...]) -> np.ndarray:
+    """Slicer saves a box round its segments, which may start inside the picture or before it."""
+    across, down = offsets[:2]
+    inside = voxels[max(-across, 0) :, max(-down, 0) :]
+    if not inside.size:
+        raise ValueError("the segments lie outside the picture")
+    return np.pad(inside, [(max(across, 0), 0), (max(down, 0), 0), (0, 0)])
 
 
 def _nrrd_placement(header: Any, axes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -84,17 +102,12 @@ def _nrrd_placement(header: Any, axes: int) -> tuple[np.ndarray, np.ndarray]:
     return flip @ directions, flip @ origin
 
 
-def _segments(path: Path, header: Any, planes: list[np.ndarray]) -> Drawing:
-    indices = np.zeros(planes[0].shape, np.uint8)
-    marks = [NOTHING]
+def _segments(header: Any, planes: list[np.ndarray]) -> Iterator[tuple[Mark, np.ndarray]]:
     for number in range(MAX_CLASSES + 1):
         if f"Segment{number}_Name" in header:
             plane = planes[int(header.get(f"Segment{number}_Layer", number))]
             value = int(header.get(f"Segment{number}_LabelValue", 1))
-            indices[plane == value] = len(marks)
-            marks.append(Mark(header[f"Segment{number}_Name"], rank=number + 1))
-    refuse_too_many(str(path), len(marks) - 1)
-    return Drawing(str(path), Form.REGIONS, indices, tuple(marks), is_cropped=True)
+            yield Mark(header[f"Segment{number}_Name"], rank=number + 1), plane == value
 
 
 def _numbers(path: Path, plane: np.ndarray) -> Drawing:

@@ -10,12 +10,14 @@ from statistics import fmean
 
 from fetometry.errors import FetometryError
 from fetometry.export.table import Row
-from fetometry.labels.legend import Legend, Survey, legend_of, survey
+from fetometry.labels.drawing import Mark
+from fetometry.labels.legend import Legend, Survey, are_unnamed, legend_of, survey
 from fetometry.labels.meaning import Reading
 from fetometry.labels.sources import read_drawing
 from fetometry.labels.values import require_same_size
 from fetometry.pipeline.pairing import Pair, Pairing
 from fetometry.segmentation.scores import dice, hausdorff95, iou
+from fetometry.tables.reading import comparable
 from fetometry.workers.pool import usable_cores
 
 _SCORES = {"dice": dice, "iou": iou, "hausdorff95_px": hausdorff95}
@@ -85,8 +87,10 @@ def _surveys(reading: Reading | None, pair: Pair) -> tuple[Survey, Survey] | Non
 
 
 def _in_terms_of(truth: Legend, surveys: list[Survey]) -> Legend:
-    """The predictions' legend. Theirs may be the truth's marks, or the numbers that `segment` writes."""
+    """The predictions' legend. Classes pair by name, or else by the truth's marks, or in order."""
     own = legend_of(surveys, reading=_plain(truth.reading))
+    if by_name := _numbers_by_name(truth, _names_of_marks(own, surveys)):
+        return replace(own, numbers=dict.fromkeys(own.numbers, 0) | by_name)
     marks = [mark for mark, number in own.numbers.items() if number]
     count = len(truth.classes)
     true_marks = [mark for mark, number in truth.numbers.items() if number]
@@ -104,6 +108,50 @@ def _in_terms_of(truth: Legend, surveys: list[Survey]) -> Legend:
         f"The predictions have {len(own.classes)} classes and the true masks {count}; "
         "give both the same ones."
     )
+
+
+def _names_of_marks(own: Legend, surveys: list[Survey]) -> dict[Mark, str]:
+    """Empty unless each predicted class has a name, from a labelling tool or from `segment`."""
+    # A mask that was corrected in another program may have lost its names.
+    written = {each.class_names for each in surveys if each.class_names}
+    if len(written) > 1:
+        raise FetometryError(
+            "The predictions come from models with different classes; evaluate each model's apart."
+        )
+    listed = next((names for names in written if not are_unnamed(names)), ())
+    names = {Mark.of_number(number): name for number, name in enumerate(listed, 1)}
+    marks = [mark for mark, number in own.numbers.items() if number]
+    names |= {mark: mark.value for mark in marks if isinstance(mark.value, str)}
+    return names if names.keys() >= set(marks) else {}
+
+
+def _numbers_by_name(truth: Legend, names: dict[Mark, str]) -> dict[Mark, int]:
+    """The true class of each predicted one. It is empty where the two sides share no name."""
+    numbers = {
+        comparable(mark.value): number
+        for mark, number in truth.numbers.items()
+        if isinstance(mark.value, str)
+    }
+    numbers |= {comparable(each.name): number for number, each in enumerate(truth.classes, 1)}
+    found = {mark: numbers.get(comparable(name), 0) for mark, name in names.items()}
+    if not any(found.values()):
+        true_names = [each.name for each in truth.classes]
+        if len(names) > 1 and not are_unnamed(true_names):
+            logger.warning(
+                "The predictions' classes (%s) share no name with the true ones (%s), so they "
+                "are paired in that order.",
+                ", ".join(names.values()),
+                ", ".join(true_names),
+            )
+        return {}
+    strangers = [names[mark] for mark, number in found.items() if not number]
+    unmet = [each.name for at, each in enumerate(truth.classes, 1) if at not in found.values()]
+    if strangers and unmet:
+        raise FetometryError(
+            f"The predictions have '{strangers[0]}' and the true masks '{unmet[0]}', while their "
+            "other classes share names; give both the same ones."
+        )
+    return found
 
 
 def _plain(reading: Reading | None) -> Reading | None:

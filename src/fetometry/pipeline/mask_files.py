@@ -101,7 +101,7 @@ class _MaskJob:
     def _frame(self, scan: Scan, name: OutputName) -> _Frame:
         result = self.segmenter.segment(scan, crf=self.crf)
         pictures = {
-            MASKS: mask_png(result.labels, len(result.names)),
+            MASKS: mask_png(result.labels, result.names),
             OVERLAYS: as_png(outlined(scan, result.labels)),
         }
         if self.marginals:

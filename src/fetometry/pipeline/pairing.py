@@ -1,5 +1,6 @@
 """Pairing images with their masks, by name without the extension."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,8 @@ from fetometry.pipeline.inputs import Inputs, find_inputs
 from fetometry.pipeline.output_names import split_frame
 from fetometry.tables.reading import comparable
 
-ANNOTATION = "_annotation"
+# HC18's masks and Roboflow's lie beside their images, with these after the image's name.
+_MASK_ENDING = re.compile(r"_(annotation|mask)$")
 type LabelFile = Path | CocoImage
 
 
@@ -33,6 +35,10 @@ class _Entry:
     def stem(self) -> str:
         return comparable(label_stem(self.relative))
 
+    @property
+    def bare_stem(self) -> str:
+        return _MASK_ENDING.sub("", self.stem)
+
 
 @dataclass(frozen=True)
 class Pairing:
@@ -42,7 +48,7 @@ class Pairing:
 
 
 def pair_with_masks(images: Path, masks: Path, *, both_are_labels: bool = False) -> Pairing:
-    """Sub-folders count where both sides have them. HC18's `NAME_Annotation` is the mask of `NAME`."""
+    """Sub-folders count where both sides have them. `NAME_mask` and `NAME_Annotation` are of `NAME`."""
     for path in (images, masks):
         if not path.exists():
             raise UsageError(f"{path} does not exist; check the path.")
@@ -50,7 +56,7 @@ def pair_with_masks(images: Path, masks: Path, *, both_are_labels: bool = False)
     image_entries = _labels_in(images) if both_are_labels else _pictures_in(images)
     if images.is_file() and masks.is_file() and len(image_entries) == len(mask_entries) == 1:
         return Pairing([Pair(image_entries[0].source, mask_entries[0].source)], [], [])
-    is_annotated = any(entry.stem.endswith(ANNOTATION) for entry in mask_entries)
+    is_annotated = any(entry.stem != entry.bare_stem for entry in mask_entries)
     if images.resolve() != masks.resolve() or is_annotated:
         taken = {_place(entry.source) for entry in mask_entries}
         image_entries = [entry for entry in image_entries if _place(entry.source) not in taken]
@@ -71,7 +77,7 @@ def _pictures_in(path: Path) -> list[_Entry]:
 
 
 def _labels_in(path: Path) -> list[_Entry]:
-    """A labelling tool's files, or HC18's, lie beside the images, so other pictures then give way."""
+    """Where label files lie beside the images, the other pictures give way."""
     entries = []
     for item in Inputs([path], is_wanted=lambda file: tool_extension(file) is not None):
         file = Path(item.file)
@@ -80,7 +86,9 @@ def _labels_in(path: Path) -> list[_Entry]:
                 name = found.file_name if isinstance(found, CocoImage) else item.relative
                 entries.append(_Entry(found, name))
     entries = entries or _pictures_in(path)
-    return [entry for entry in entries if entry.stem.endswith(ANNOTATION)] or entries
+    marked = [entry for entry in entries if entry.stem != entry.bare_stem]
+    stems = {entry.stem for entry in entries}
+    return marked if any(entry.bare_stem in stems for entry in marked) else entries
 
 
 def _paired(images: list[_Entry], masks: list[_Entry]) -> Pairing:
@@ -93,7 +101,7 @@ def _paired(images: list[_Entry], masks: list[_Entry]) -> Pairing:
     pairs: dict[tuple[LabelFile, int], Pair] = {}
     lone_masks = []
     for mask in masks:
-        stem = mask.stem.removesuffix(ANNOTATION)
+        stem = mask.stem if mask.stem in by_path else mask.bare_stem
         frame = 0
         if stem not in by_path:
             stem, frame = split_frame(stem)

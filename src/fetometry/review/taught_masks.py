@@ -105,7 +105,7 @@ class TaughtMasks:
         if before.get("file") and before["file"] != after.get("file"):
             outputs.remove(before["file"])
         if after.get("accepted"):
-            content = mask_png(unpacked(after["accepted"]), len(self.names))
+            content = mask_png(unpacked(after["accepted"]), self.names)
             with outputs.staging() as staging:
                 outputs.write([staging.write(after["file"], content)])
 
