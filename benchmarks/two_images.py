@@ -22,8 +22,8 @@ from benchmarks.tasks import (
     random_draw,
     scoring_set,
 )
-from fetometry.segmentation.marginals import Segmentation
-from fetometry.segmentation.outlook import dice_range
+from fetometry.learning.expected_dice import dice_range
+from fetometry.learning.result import Segmentation
 from fetometry.segmentation.scores import dice
 from training.data import load_rows
 

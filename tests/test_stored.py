@@ -61,15 +61,15 @@ def test_that_comparison_would_notice_other_features():
 
 def test_a_model_outlasts_new_defaults(tmp_path):
     package = Path(fetometry.__file__).parent.copy(tmp_path / "fetometry")
-    settings = package / "segmentation/settings.py"
-    changed = settings.read_text().replace("g(1.5,", "g(3.0,").replace("g(4,", "g(5,")
-    settings.write_text(changed)
+    for settings in package.glob("*/settings.py"):
+        changed = settings.read_text().replace("g(1.5,", "g(3.0,").replace("g(4,", "g(5,")
+        settings.write_text(changed)
     defaults = package / "weights/defaults.json"
     defaults.write_text(json.dumps(json.loads(defaults.read_text()) | {"encoder": "a-later-one"}))
     script = f"""
 import numpy, fetometry
 from fetometry.scans.simulate import simulate
-from fetometry.segmentation.settings import Settings
+from fetometry.learning.settings import Settings
 assert (Settings().brightness_weight, Settings().cell) == (3, 5)
 result = fetometry.segment(simulate(seed=2).pixels, model={str(STORED / "learned.model")!r})
 numpy.save("marginals", result.marginals)

@@ -13,13 +13,13 @@ from fetometry.biometry.measurements import measurements_from
 from fetometry.biometry.outliner import Outliner
 from fetometry.errors import Declined
 from fetometry.labels.values import UNLABELLED
+from fetometry.learning.result import Segmentation
 from fetometry.networks.augmentation import AugmentedPredictions
 from fetometry.networks.network import Network
 from fetometry.networks.recognition import OUTLINED_VIEWS
 from fetometry.scans.scan import NO_SCALE, Scan
 from fetometry.segmentation.crf import Field
 from fetometry.segmentation.likelihood import learn_h
-from fetometry.segmentation.marginals import Segmentation
 from training.data import Row
 
 COVERAGE = 0.95

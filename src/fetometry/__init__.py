@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from fetometry.api.mask_calls import segment_files as segment_files
     from fetometry.api.mask_calls import sheet as sheet
     from fetometry.api.mask_calls import train as train
+    from fetometry.learning.model_file import load_model as load_model
+    from fetometry.learning.model_file import save_model as save_model
     from fetometry.scans.reader import read as read
     from fetometry.scans.reader import read_frames as read_frames
-    from fetometry.segmentation.model_file import load_model as load_model
-    from fetometry.segmentation.model_file import save_model as save_model
 
 __version__ = "0.2.0.dev0"
 _CALLS = {
@@ -31,7 +31,7 @@ _CALLS = {
     "api.exam_calls": ("forget", "open_review", "report"),
     "api.mask_calls": ("demo", "evaluate", "segment", "segment_files", "sheet", "train"),
     "scans.reader": ("read", "read_frames"),
-    "segmentation.model_file": ("load_model", "save_model"),
+    "learning.model_file": ("load_model", "save_model"),
 }
 _HOMES = {name: module for module, names in _CALLS.items() for name in names}
 __all__ = ["FetometryError", *_HOMES]

@@ -7,8 +7,8 @@ import numpy as np
 from playwright.sync_api import expect
 
 from fetometry.labels.legend import read_labels
+from fetometry.learning.brush import Brush
 from fetometry.scans.scan import Scan
-from fetometry.segmentation.brush import Brush
 from fetometry.segmentation.scores import dice
 from tests.helpers import cli, dicom, save, save_dicom, simulated
 from tests.review.driving import Held, drag, pick, press, settle, type_in, visit

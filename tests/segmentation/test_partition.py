@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from fetometry.segmentation.fcm import fuzzy_centres, memberships
 from fetometry.segmentation.partition import PARTITIONS
-from fetometry.segmentation.settings import Settings
+from fetometry.segmentation.settings import PaperSettings
 
 
 @pytest.mark.parametrize("name", PARTITIONS)
@@ -16,7 +16,7 @@ def test_regions_are_connected_and_edges_join_those_that_touch(name, rows, colum
     texture = np.random.default_rng(rows).normal(size=(rows, columns, 3)).astype(np.float32) * (
         not flat
     )
-    regions = PARTITIONS[name](texture, Settings())
+    regions = PARTITIONS[name](texture, PaperSettings())
     labels = regions.labels
     for label in range(len(regions)):
         assert cv2.connectedComponents((labels == label).view(np.uint8), connectivity=4)[0] == 2
@@ -27,7 +27,7 @@ def test_regions_are_connected_and_edges_join_those_that_touch(name, rows, colum
     assert regions.edges.tolist() == [
         list(pair) for pair in sorted({tuple(sorted(s)) for s in sides if s[0] != s[1]})
     ]
-    assert name != "fcm" or regions.sizes.min() >= min(Settings().fcm_crumb, labels.size)
+    assert name != "fcm" or regions.sizes.min() >= min(PaperSettings().fcm_crumb, labels.size)
 
 
 def test_the_hybrid_is_as_fine_as_the_grid_but_follows_texture():
@@ -35,8 +35,8 @@ def test_the_hybrid_is_as_fine_as_the_grid_but_follows_texture():
     disc = np.hypot(x - 41, y - 38) < 25
     texture = np.dstack([disc] * 3).astype(np.float32)
     grid, hybrid = (
-        PARTITIONS["grid"](texture, Settings()),
-        PARTITIONS["hybrid"](texture, Settings()),
+        PARTITIONS["grid"](texture, PaperSettings()),
+        PARTITIONS["hybrid"](texture, PaperSettings()),
     )
 
     def misplaced(regions):

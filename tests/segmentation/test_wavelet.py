@@ -4,7 +4,7 @@ import pywt
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fetometry.segmentation.settings import Settings
+from fetometry.segmentation.settings import PaperSettings
 from fetometry.segmentation.wavelet import haar, pixel_features
 
 
@@ -17,7 +17,7 @@ def test_haar_matches_pywavelets(rows, columns):
 
 def test_the_three_features_tell_brightness_and_direction():
     stripes = np.tile(np.random.default_rng(0).integers(0, 200, 400, np.uint8), (400, 1))
-    mean_a, variance_v, variance_h = pixel_features(stripes, Settings()).mean((0, 1))
+    mean_a, variance_v, variance_h = pixel_features(stripes, PaperSettings()).mean((0, 1))
     assert mean_a == pytest.approx(2 * stripes.mean(), rel=0.02)
     assert variance_v > 10
     assert variance_h == 0

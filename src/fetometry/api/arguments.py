@@ -18,7 +18,7 @@ from fetometry.store import layout
 # A run with no model and no report starts sooner without these.
 if TYPE_CHECKING:
     from fetometry.formulas.charts import ChartSet
-    from fetometry.segmentation.model import Model
+    from fetometry.learning.model import Model
 
 type ModelSource = Model | PathLike
 type Paths = PathLike | Iterable[PathLike]
@@ -58,8 +58,8 @@ def results_folder(output: PathLike) -> Path:
 def loaded(model: ModelSource | None) -> Model | None:
     if model is None:
         return None
-    from fetometry.segmentation.model import Model
-    from fetometry.segmentation.model_file import load_model
+    from fetometry.learning.model import Model
+    from fetometry.learning.model_file import load_model
 
     return model if isinstance(model, Model) else load_model(model)
 

@@ -21,6 +21,9 @@ from fetometry.files import PathLike, path_of
 from fetometry.labels.legend import checked_options
 from fetometry.labels.meaning import Reading
 from fetometry.labels.sources import LabelSource
+from fetometry.learning.model import Graph, Model
+from fetometry.learning.model_file import save_model
+from fetometry.learning.result import Segmentation
 from fetometry.pipeline.demo import CLINIC, DemoResult, run_demo
 from fetometry.pipeline.evaluation import Evaluation, score_pairs
 from fetometry.pipeline.labelled import Labelled, TrainingSet, preview_path, save_sheet
@@ -29,9 +32,6 @@ from fetometry.pipeline.pairing import Pair, pair_with_masks
 from fetometry.scans.reader import Source, read
 from fetometry.scans.scan import Scale
 from fetometry.segmentation.features import Features, Partition
-from fetometry.segmentation.marginals import Segmentation
-from fetometry.segmentation.model import Graph, Model
-from fetometry.segmentation.model_file import save_model
 from fetometry.store.store import Store
 from fetometry.workers.observer import Observer
 from fetometry.workers.pool import Workers

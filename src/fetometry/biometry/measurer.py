@@ -28,7 +28,7 @@ from fetometry.scans.scan import Panel, Scan
 from fetometry.scans.split_screen import find_seam
 
 if TYPE_CHECKING:
-    from fetometry.segmentation.model import Model
+    from fetometry.learning.model import Model
 
 # Secondary captures of ultrasound are often filed as "other".
 ULTRASOUND_MODALITIES = (None, "US", "OT", "SC")

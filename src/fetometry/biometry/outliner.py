@@ -8,6 +8,7 @@ import numpy as np
 from fetometry.anatomy.calipers import Ellipse
 from fetometry.anatomy.views import View
 from fetometry.labels.values import DEFAULT_NAME
+from fetometry.learning.result import CERTAIN, PanelSegmentation, Segmentation
 from fetometry.networks.augmentation import AugmentedPredictions
 from fetometry.networks.border import refine_border
 from fetometry.networks.maps import largest_piece
@@ -15,8 +16,7 @@ from fetometry.networks.network import Network, bundled_network
 from fetometry.networks.recognition import OUTLINED_VIEWS, Recognition, recognise
 from fetometry.scans.scan import Panel, Scan
 from fetometry.segmentation.crf import Field, against_background
-from fetometry.segmentation.features import Description
-from fetometry.segmentation.marginals import CERTAIN, PanelSegmentation, Segmentation
+from fetometry.segmentation.features import RegionFeatures
 from fetometry.segmentation.partition import grid_of
 from fetometry.segmentation.regions import Regions
 
@@ -56,7 +56,7 @@ class Outliner:
         features = np.sqrt(brightness.reshape(-1, 1) / 16)
         return PanelSegmentation(
             panel=panel,
-            description=Description(cells, features),
+            described=RegionFeatures(cells, features),
             field=Field.between(features, cells.edges, against_background(association[None])),
             h=np.array(self.network.crf_h.get(view, (0, 0)), ndmin=2),
             use_crf=False,

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageFont
 from fetometry.export.overlay import CLASS_INKS, tinted
 from fetometry.export.sheet import TILE_WIDTH, TITLE_HEIGHT, titled
 from fetometry.labels.values import LabelClass
-from fetometry.segmentation.examples import Example
+from fetometry.learning.examples import Example
 
 PREVIEWED_IMAGES = 6
 COLUMNS = 3

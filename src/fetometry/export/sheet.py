@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from fetometry.export.overlay import tinted
+from fetometry.learning.model import Model
+from fetometry.learning.result import Segmentation
 from fetometry.scans.blanking import blank_outside_field
 from fetometry.scans.scan import Scan
 from fetometry.segmentation.features import Partition
-from fetometry.segmentation.marginals import Segmentation
-from fetometry.segmentation.model import Model
 from fetometry.segmentation.scores import dice
 
 SHEET_PARTITIONS: tuple[Partition, ...] = ("grid", "fcm")
@@ -44,7 +44,7 @@ def _partition(scan: Scan, segmentation: Segmentation) -> np.ndarray:
     pixels = cv2.cvtColor(blank_outside_field(scan), cv2.COLOR_GRAY2RGB)
     for part in segmentation.parts:
         left, top, right, bottom = part.panel.box
-        lattice = part.description.regions.labels.astype(np.int32)
+        lattice = part.described.regions.labels.astype(np.int32)
         labels = cv2.resize(lattice, (right - left, bottom - top), interpolation=cv2.INTER_NEAREST)
         borders = (labels != np.roll(labels, 1, 0)) | (labels != np.roll(labels, 1, 1))
         pixels[top:bottom, left:right][borders] = (60, 190, 255)

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.locate import LOCATORS
 from fetometry.biometry.record import Record
-from fetometry.segmentation.region_properties import RegionProperties
+from fetometry.learning.region_properties import RegionProperties
 from fetometry.text import printable
 
 type Row = dict[str, object]

@@ -14,12 +14,12 @@ from fetometry.labels.legend import legend_of, read_labels, survey
 from fetometry.labels.meaning import Reading
 from fetometry.labels.sources import LabelSource, read_drawing
 from fetometry.labels.values import require_same_size
+from fetometry.learning.examples import Example
+from fetometry.learning.model import Graph, Model
+from fetometry.learning.training import fit_model
 from fetometry.pipeline.pairing import Pair, pair_with_masks
 from fetometry.scans.reader import Source, read
-from fetometry.segmentation.examples import Example
 from fetometry.segmentation.features import Features, Partition
-from fetometry.segmentation.model import Graph, Model
-from fetometry.segmentation.training import fit_model
 
 
 @dataclass(frozen=True)

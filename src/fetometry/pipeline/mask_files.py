@@ -15,13 +15,13 @@ from fetometry.export.pictures import mask_png, png_bytes
 from fetometry.export.structures import export_structures, save_structure_rows
 from fetometry.export.table import Row, structure_row
 from fetometry.labels.legend import read_mask_png
+from fetometry.learning.model import Model
+from fetometry.learning.region_properties import RegionProperties, region_properties
 from fetometry.pipeline.inputs import Input, Inputs
 from fetometry.pipeline.output_names import OutputName, OutputNames
 from fetometry.reasons import Reason
 from fetometry.scans.reader import read_frames
 from fetometry.scans.scan import Panel, Scan
-from fetometry.segmentation.model import Model
-from fetometry.segmentation.region_properties import RegionProperties, region_properties
 from fetometry.store.layout import MARGINALS, MASKS, OVERLAYS, STRUCTURES_CSV
 from fetometry.store.outputs import StagedFile, Staging
 from fetometry.store.store import Store

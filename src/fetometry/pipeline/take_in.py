@@ -204,7 +204,7 @@ class _Run:
 def _model_id(measurer: Measurer) -> str | None:
     if measurer.model is None:
         return None
-    from fetometry.segmentation.model_file import model_id  # Most runs load no segmenter.
+    from fetometry.learning.model_file import model_id  # Most runs load no segmenter.
 
     return model_id(measurer.model)
 

@@ -18,6 +18,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 
 from fetometry.errors import FetometryError, NoSuchFrameError
+from fetometry.learning.model import Model
 from fetometry.pipeline.inputs import Inputs
 from fetometry.reasons import Reason
 from fetometry.review.background import Background
@@ -28,7 +29,6 @@ from fetometry.review.link import Link
 from fetometry.review.requests import BadRequestError, Json, StaleError, parsing
 from fetometry.review.scans import Scans
 from fetometry.review.teaching import Teaching
-from fetometry.segmentation.model import Model
 from fetometry.store.store import Store
 
 STATIC = Path(__file__).parent / "static"

@@ -14,16 +14,16 @@ from fetometry.export.overlay import CLASS_INKS
 from fetometry.export.pictures import png_bytes
 from fetometry.labels.legend import checked_options
 from fetometry.labels.values import MAX_CLASSES, LabelClass
+from fetometry.learning.brush import Brush, stroke_mask
+from fetometry.learning.examples import Example
+from fetometry.learning.model import Model
+from fetometry.learning.model_file import load_model, save_model
+from fetometry.learning.region_properties import region_properties
+from fetometry.learning.result import Segmentation
+from fetometry.learning.training import fit_model
 from fetometry.review.requests import BadRequestError, Json, StaleError, choice, parsing
 from fetometry.review.scans import Key, Scans
 from fetometry.review.taught_masks import TaughtMasks, packed, unpacked
-from fetometry.segmentation.brush import Brush, stroke_mask
-from fetometry.segmentation.examples import Example
-from fetometry.segmentation.marginals import Segmentation
-from fetometry.segmentation.model import Model
-from fetometry.segmentation.model_file import load_model, save_model
-from fetometry.segmentation.region_properties import region_properties
-from fetometry.segmentation.training import fit_model
 from fetometry.store.history import State, Step
 from fetometry.store.layout import TAUGHT_MODEL
 from fetometry.store.store import Store

@@ -8,7 +8,7 @@ import numpy as np
 from fetometry.segmentation import wavelet
 from fetometry.segmentation.partition import PARTITIONS, grid_of
 from fetometry.segmentation.regions import Regions
-from fetometry.segmentation.settings import Settings
+from fetometry.segmentation.settings import PaperSettings
 
 type Features = Literal["wavelet", "learned"]
 type Partition = Literal["grid", "fcm", "hybrid"]
@@ -16,7 +16,7 @@ WAVELET_FEATURES = 3
 
 
 @dataclass(frozen=True)
-class Description:
+class RegionFeatures:
     """`features` is (regions, n), scaled within the picture so that gain and scanner matter less."""
 
     regions: Regions
@@ -24,8 +24,8 @@ class Description:
 
 
 def describe(
-    grey: np.ndarray, settings: Settings, *, aspect: float, partition: Partition
-) -> Description:
+    grey: np.ndarray, settings: PaperSettings, *, aspect: float, partition: Partition
+) -> RegionFeatures:
     """Cut a (height, width) uint8 picture into regions, and give each the features of eq. 7.
 
     `aspect` is a pixel's height over its width.
@@ -35,11 +35,11 @@ def describe(
     values = wavelet.compress(regions.mean(texture))
     values -= np.average(values, 0, regions.sizes)
     spreads = np.sqrt(np.average(values**2, 0, regions.sizes))
-    return Description(regions, values / (spreads + 1e-3))
+    return RegionFeatures(regions, values / (spreads + 1e-3))
 
 
 def regions_of(
-    grey: np.ndarray, settings: Settings, *, aspect: float, partition: Partition
+    grey: np.ndarray, settings: PaperSettings, *, aspect: float, partition: Partition
 ) -> Regions:
     """The same regions alone, for which the grid needs no texture."""
     if partition == "grid":

@@ -35,10 +35,10 @@ def _log_partition(field: Field, h: np.ndarray) -> tuple[float, np.ndarray]:
     edge_totals = _log_sum(joint.reshape(field.class_count**2, -1))
     degrees = np.bincount(field.edges.ravel(), minlength=belief.shape[1])
     log_z = edge_totals.sum() - (degrees - 1) @ _log_sum(belief) + field.association[:, 0].sum()
-    chances = np.exp(joint - edge_totals)
+    probabilities = np.exp(joint - edge_totals)
     first, second = class_pairs(field.class_count).T
     is_free = np.abs(field.couplings(h)) < MAX_COUPLING
-    slopes = -2 * (chances[first, second] + chances[second, first]) * is_free
+    slopes = -2 * (probabilities[first, second] + probabilities[second, first]) * is_free
     return float(log_z), np.column_stack([slopes.sum(1), slopes @ field.distances])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fetometry.segmentation.fcm import fuzzy_centres, memberships
 from fetometry.segmentation.regions import Regions, touching
-from fetometry.segmentation.settings import Settings
+from fetometry.segmentation.settings import PaperSettings
 
 
 @lru_cache(maxsize=8)
@@ -19,11 +19,11 @@ def grid_of(shape: tuple[int, int], cell: int) -> Regions:
     return Regions.from_labels(row[:, None] * (column[-1] + 1) + column)
 
 
-def grid(texture: np.ndarray, settings: Settings) -> Regions:
+def grid(texture: np.ndarray, settings: PaperSettings) -> Regions:
     return grid_of(texture.shape[:2], settings.cell)
 
 
-def fcm(texture: np.ndarray, settings: Settings) -> Regions:
+def fcm(texture: np.ndarray, settings: PaperSettings) -> Regions:
     """Each pixel's strongest fuzzy cluster, cut into connected regions."""
     scaled = _standardised(texture)
     centres = fuzzy_centres(scaled[::3, ::3].reshape(-1, scaled.shape[2]), settings.clusters)
@@ -31,7 +31,7 @@ def fcm(texture: np.ndarray, settings: Settings) -> Regions:
     return _connected(strongest.reshape(texture.shape[:2]), settings.fcm_crumb)
 
 
-def hybrid(texture: np.ndarray, settings: Settings) -> Regions:
+def hybrid(texture: np.ndarray, settings: PaperSettings) -> Regions:
     """Start from the grid, and let each pixel move to a nearby cell of more similar texture."""
     height, width = texture.shape[:2]
     cell = settings.cell
@@ -58,7 +58,7 @@ def hybrid(texture: np.ndarray, settings: Settings) -> Regions:
     return _connected(labels, cell * cell // 4)
 
 
-PARTITIONS: dict[str, Callable[[np.ndarray, Settings], Regions]] = {
+PARTITIONS: dict[str, Callable[[np.ndarray, PaperSettings], Regions]] = {
     "grid": grid,
     "fcm": fcm,
     "hybrid": hybrid,

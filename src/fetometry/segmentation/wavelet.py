@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from fetometry.segmentation.settings import Settings
+from fetometry.segmentation.settings import PaperSettings
 
 
 def haar(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -17,14 +17,16 @@ def haar(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return low[0::2] + low[1::2], low[0::2] - low[1::2], high[0::2] + high[1::2]
 
 
-def lattice_shape(shape: tuple[int, ...], aspect: float, settings: Settings) -> tuple[int, int]:
+def lattice_shape(
+    shape: tuple[int, ...], aspect: float, settings: PaperSettings
+) -> tuple[int, int]:
     height = shape[0] * aspect
     width = shape[1]
     factor = settings.working_side_px / 2 / max(height, width)
     return max(round(height * factor), 1), max(round(width * factor), 1)
 
 
-def pixel_features(grey: np.ndarray, settings: Settings, *, aspect: float = 1.0) -> np.ndarray:
+def pixel_features(grey: np.ndarray, settings: PaperSettings, *, aspect: float = 1.0) -> np.ndarray:
     """Eq. 7 in a window round each pixel of the lattice: (rows, columns, 3) float32.
 
     The picture is first brought to square pixels and one size, so a model serves any resolution.

@@ -8,9 +8,9 @@ Lengths are in the piece's own radius, which for a strip is its thickness.
 import cv2
 import numpy as np
 
+from fetometry.learning.priors import perimeter_of
+from fetometry.learning.settings import Settings
 from fetometry.raster import polygon_mask
-from fetometry.segmentation.priors import perimeter_of
-from fetometry.segmentation.settings import Settings
 
 OFFSETS = 25
 # That is 48 round a disc.

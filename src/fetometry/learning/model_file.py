@@ -12,18 +12,18 @@ import numpy as np
 from fetometry.errors import FetometryError
 from fetometry.files import path_of, write_whole
 from fetometry.labels.values import MAX_CLASSES, LabelClass
+from fetometry.learning.atlas import KEYPOINTS, MIRRORS, Template
+from fetometry.learning.context import Context, Prior
+from fetometry.learning.encoding import BRIGHTNESS_FEATURES, LATTICE_STRIDE
+from fetometry.learning.model import Graph, Model
+from fetometry.learning.priors import Extent
+from fetometry.learning.settings import Settings
+from fetometry.learning.version_1 import Offsets
 from fetometry.networks.encoder import ENCODER_FILE, Encoder, bundled_encoder
 from fetometry.networks.manifests import WEIGHTS, bundled_ids
-from fetometry.segmentation.atlas import ANCHORS, MIRRORS, Template
-from fetometry.segmentation.context import Context, Prior
 from fetometry.segmentation.crf import class_pairs
 from fetometry.segmentation.features import WAVELET_FEATURES, Features, Partition
-from fetometry.segmentation.model import Graph, Model
-from fetometry.segmentation.priors import Extent
-from fetometry.segmentation.settings import Settings
-from fetometry.segmentation.sight import BRIGHTNESS_FEATURES, LATTICE_STRIDE
 from fetometry.segmentation.svm import TAU_RANGE, Svm
-from fetometry.segmentation.version_1 import Offsets
 
 FORMAT = "fetometry-model"
 VERSION = 2
@@ -175,8 +175,8 @@ def _context(
     depths_shape = structures, height // LATTICE_STRIDE // 2, width // LATTICE_STRIDE // 2
     templates = tuple(
         Template(
-            points=_numbers(each["points"], ANCHORS, 2),
-            features=_numbers(each["features"], len(MIRRORS), ANCHORS, encoder.channels),
+            points=_numbers(each["points"], KEYPOINTS, 2),
+            features=_numbers(each["features"], len(MIRRORS), KEYPOINTS, encoder.channels),
             depths=_numbers(each["depths"], *depths_shape),
         )
         for each in stored["templates"]

@@ -7,13 +7,13 @@ import numpy as np
 
 from fetometry.geometry import turning
 from fetometry.labels.values import sides_of
-from fetometry.segmentation.atlas import Template, signed_distance
-from fetometry.segmentation.examples import Example, Sample
+from fetometry.learning.atlas import Template, signed_distance
+from fetometry.learning.encoding import EncodedImage
+from fetometry.learning.examples import Example, Sample
+from fetometry.learning.priors import Extent
+from fetometry.learning.settings import Settings
+from fetometry.learning.strokes import region_labels
 from fetometry.segmentation.features import Partition, describe
-from fetometry.segmentation.priors import Extent
-from fetometry.segmentation.settings import Settings
-from fetometry.segmentation.sight import Sight
-from fetometry.segmentation.strokes import region_labels
 
 # All of the images share this many views, so that two teach more than two sizes and gains.
 WHOLE_VIEWS = 26
@@ -42,7 +42,7 @@ class CloseUp:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSamples:
     """Each list has an entry for each structure. A picture with only strokes gives only `whole`."""
 
     whole: list[Sample]
@@ -51,9 +51,9 @@ class Lesson:
     template: Template | None = None
 
 
-def wavelet_lesson(
+def wavelet_samples(
     example: Example, settings: Settings, partition: Partition, *, structures: int, quota: int
-) -> Lesson:
+) -> TrainingSamples:
     rng = np.random.default_rng(0)
     (panel,) = example.scan.panels
     found = describe(example.scan.pixels, settings, aspect=panel.aspect, partition=partition)
@@ -66,35 +66,35 @@ def wavelet_lesson(
         shuffled = [rng.permutation(np.flatnonzero(sides == side)) for side in (-1, 1)]
         chosen = np.concatenate([regions[: max(quota // 2, 1)] for regions in shuffled])
         samples.append(Sample(found.features[chosen], sides[chosen]))
-    return Lesson(samples)
+    return TrainingSamples(samples)
 
 
-def learned_lesson(
+def learned_samples(
     example: Example, settings: Settings, *, structures: int, quota: int, number: int, count: int
-) -> Lesson:
+) -> TrainingSamples:
     """This is image `number` of `count`, and gives `quota` samples to each SVM."""
     rng = np.random.default_rng(number)
     (panel,) = example.scan.panels
-    sight = Sight(example.scan.pixels, panel.aspect, settings)
-    shares = [sight.shares(example.labels == label) for label in range(structures + 1)]
+    image = EncodedImage(example.scan.pixels, panel.aspect, settings)
+    shares = [image.shares(example.labels == label) for label in range(structures + 1)]
     if example.is_dense:
         shares[0] = 1 - np.sum(shares[1:], 0)
-    views = [_View(sight.features, shares, np.eye(3))]
+    views = [_View(image.features, shares, np.eye(3))]
     for turn in range(1, WHOLE_VIEWS // count):
-        views.append(_jittered(rng, sight, shares, np.eye(3), WHOLE_JITTER, turn))
+        views.append(_jittered(rng, image, shares, np.eye(3), WHOLE_JITTER, turn))
     labels = range(1, structures + 1)
     whole = [_sampled(rng, views, label, quota, WHOLE_BORDER_SHARE) for label in labels]
     if not example.is_dense:
-        return Lesson(whole)
+        return TrainingSamples(whole)
     masks = [_most_of(share) for share in shares[1:]]
     close_ups: list[CloseUp | None] = []
     for label, mask in enumerate(masks, 1):
         turns = range(number, number + max(CLOSE_UP_VIEWS // count, 1)) if mask.any() else ()
-        move = sight.close_up(mask)
-        near = [_jittered(rng, sight, shares, move, CLOSE_UP_JITTER, turn) for turn in turns]
+        move = image.close_up(mask)
+        near = [_jittered(rng, image, shares, move, CLOSE_UP_JITTER, turn) for turn in turns]
         close_ups.append(_close_up(rng, near, label, quota) if near else None)
-    template = Template.of(sight, masks) if np.any(masks) else None
-    return Lesson(whole, close_ups, list(map(Extent.of, masks)), template)
+    template = Template.of(image, masks) if np.any(masks) else None
+    return TrainingSamples(whole, close_ups, list(map(Extent.of, masks)), template)
 
 
 @dataclass(frozen=True)
@@ -117,11 +117,11 @@ class _View:
         count: int,
         *,
         side: int,
-        chances: np.ndarray | None = None,
+        probabilities: np.ndarray | None = None,
     ) -> Sample:
-        """Of `count` cells in the mask `where`, which `chances` weigh; of none if it is empty."""
+        """Of `count` cells in the mask `where`, which `probabilities` weigh; of none if it is empty."""
         cells = np.flatnonzero(where)
-        chosen = rng.choice(cells, count, p=chances) if len(cells) else cells
+        chosen = rng.choice(cells, count, p=probabilities) if len(cells) else cells
         return Sample(self.features.reshape(where.size, -1)[chosen], np.full(len(chosen), side))
 
 
@@ -132,7 +132,7 @@ def _most_of(share: np.ndarray) -> np.ndarray:
 
 def _jittered(
     rng: np.random.Generator,
-    sight: Sight,
+    image: EncodedImage,
     shares: list[np.ndarray],
     move: np.ndarray,
     jitter: tuple[float, float, tuple[int, int]],
@@ -143,11 +143,11 @@ def _jittered(
     rotation = turning(rng.normal(0, angle_spread))
     change = np.eye(3)
     change[:2, :2] = np.exp(rng.normal(0, zoom_spread)) * rotation * ((-1) ** turn, 1)
-    change[:2, 2] = rng.normal(sight.centre, shift_spread) - change[:2, :2] @ sight.centre
+    change[:2, 2] = rng.normal(image.centre, shift_spread) - change[:2, :2] @ image.centre
     levels = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, GAMMA_JITTER))
     levels = (255 * np.exp(rng.normal(0, GAIN_JITTER)) * levels).clip(0, 255).astype(np.uint8)
-    pixels = cv2.LUT(sight.view(change @ move), levels)
-    return _View(sight.encode(pixels), shares, change @ move)
+    pixels = cv2.LUT(image.view(change @ move), levels)
+    return _View(image.encode(pixels), shares, change @ move)
 
 
 def _close_up(rng: np.random.Generator, views: list[_View], label: int, quota: int) -> CloseUp:
@@ -185,6 +185,8 @@ def _sampled(
         for side, where in ((1, inside), (-1, ~inside & (rest > 0))):
             if where.any():
                 by_nearness = nearness[where] / nearness[where].sum()
-                chances = border_share * by_nearness + (1 - border_share) / where.sum()
-                samples.append(view.sample(rng, where, each, side=side, chances=chances))
+                probabilities = border_share * by_nearness + (1 - border_share) / where.sum()
+                samples.append(
+                    view.sample(rng, where, each, side=side, probabilities=probabilities)
+                )
     return Sample.joined(samples)

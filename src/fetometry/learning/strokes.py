@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fetometry.labels.values import UNLABELLED
-from fetometry.segmentation.features import Description
+from fetometry.segmentation.features import RegionFeatures
 from fetometry.segmentation.regions import Regions
 
 RIDGE = 0.1
@@ -48,7 +48,7 @@ def region_labels(regions: Regions, covers: list[np.ndarray]) -> np.ndarray:
 def spread(
     association: np.ndarray,
     labels: np.ndarray,
-    description: Description,
+    described: RegionFeatures,
     reach: Reach,
 ) -> np.ndarray:
     """Shift regions that resemble a corrected one, and near ones most, by kernel regression.
@@ -56,8 +56,8 @@ def spread(
     `association` is one structure's log-odds. `labels` are 1 on it, -1 off it, and 0 where unknown;
     at least one must be set.
     """
-    regions = description.regions
-    features = description.features
+    regions = described.regions
+    features = described.features
     anchors = np.flatnonzero(labels)
     anchors = anchors[:: -(-len(anchors) // MAX_ANCHORS)]
     side = max(regions.labels.shape)

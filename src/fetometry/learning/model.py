@@ -7,22 +7,22 @@ import numpy as np
 
 from fetometry.geometry import resizing
 from fetometry.labels.values import LabelClass
+from fetometry.learning import version_1
+from fetometry.learning.context import Context, Evidence, decide
+from fetometry.learning.encoding import EncodedImage
+from fetometry.learning.expected_dice import describe_expected_dice
+from fetometry.learning.result import CERTAIN, PanelSegmentation, Segmentation
+from fetometry.learning.settings import Settings
 from fetometry.scans.scan import Panel, Scan
-from fetometry.segmentation import version_1
-from fetometry.segmentation.context import Context, Evidence, decide
 from fetometry.segmentation.crf import Field, against_background
-from fetometry.segmentation.features import Description, Features, Partition, describe
-from fetometry.segmentation.marginals import CERTAIN, PanelSegmentation, Segmentation
-from fetometry.segmentation.outlook import outlook_of
-from fetometry.segmentation.settings import Settings
-from fetometry.segmentation.sight import Sight
+from fetometry.segmentation.features import Features, Partition, RegionFeatures, describe
 from fetometry.segmentation.svm import Svm
 
 type Graph = Literal["loopy", "tree"]
 
 
 @dataclass(frozen=True)
-class Findings:
+class DecisionValues:
     """All that a model makes of a panel before it uses tau and h, of which training tries several.
 
     Each structure's `decisions` are by region or, where there is `evidence`, on the lattice.
@@ -30,7 +30,7 @@ class Findings:
     """
 
     panel: Panel
-    description: Description
+    described: RegionFeatures
     decisions: np.ndarray
     to_panel: np.ndarray
     blur: float
@@ -68,7 +68,7 @@ class Model:
     def outlook(self) -> str:
         """How good the model is likely to be, in words."""
         scores = dict(zip(self.names, self.left_out_scores, strict=False))
-        return outlook_of(self.image_count, scores, from_strokes=self.from_strokes)
+        return describe_expected_dice(self.image_count, scores, from_strokes=self.from_strokes)
 
     def segment(self, scan: Scan, *, crf: bool = True, insist: bool = False) -> Segmentation:
         """Outline each panel of a frame.
@@ -85,42 +85,42 @@ class Model:
     def segment_panel(
         self, scan: Scan, panel: Panel, *, crf: bool = True, insist: bool = False
     ) -> PanelSegmentation:
-        return replace(self.conclude(self.examine(scan, panel), insist=insist), use_crf=crf)
+        return replace(self.infer(self.decision_values(scan, panel), insist=insist), use_crf=crf)
 
-    def examine(self, scan: Scan, panel: Panel) -> Findings:
+    def decision_values(self, scan: Scan, panel: Panel) -> DecisionValues:
         grey = panel.cut(scan.pixels)
         if self.context:
             return self._in_context(self.context, grey, panel)
         return self._by_region(grey, panel)
 
-    def conclude(self, findings: Findings, *, insist: bool = False) -> PanelSegmentation:
+    def infer(self, values: DecisionValues, *, insist: bool = False) -> PanelSegmentation:
         """Eq. 2, and the CRF's field."""
-        description = findings.description
-        evidence = findings.evidence
-        log_odds = findings.decisions / self.tau
+        described = values.described
+        evidence = values.evidence
+        log_odds = values.decisions / self.tau
         detail = None
         svm_alone = None
         if evidence:
             svm_alone = log_odds.clip(-CERTAIN, CERTAIN)
             maps = evidence.maps if insist else evidence.without_the_absent(self.settings)
             detail = np.array([self._log_odds(each) for each in maps])
-            log_odds = np.array([description.regions.mean(each) for each in detail])
+            log_odds = np.array([described.regions.mean(each) for each in detail])
         return PanelSegmentation(
-            panel=findings.panel,
-            description=description,
-            field=self._field(description, log_odds),
+            panel=values.panel,
+            described=described,
+            field=self._field(described, log_odds),
             h=self.h,
             use_crf=True,
-            to_panel=findings.to_panel,
-            blur=findings.blur,
+            to_panel=values.to_panel,
+            blur=values.blur,
             detail=detail,
             svm_alone=svm_alone,
         )
 
-    def _by_region(self, grey: np.ndarray, panel: Panel) -> Findings:
+    def _by_region(self, grey: np.ndarray, panel: Panel) -> DecisionValues:
         """The paper's way."""
         if self.offsets:
-            description, found = version_1.decide(
+            described, found = version_1.decide(
                 self.svms[0],
                 self.offsets,
                 grey,
@@ -130,29 +130,27 @@ class Model:
             )
             decisions = found[None]
         else:
-            description = describe(
-                grey, self.settings, aspect=panel.aspect, partition=self.partition
-            )
-            decisions = np.array([svm.decide(description.features) for svm in self.svms])
-        rows, columns = description.regions.labels.shape
-        return Findings(
+            described = describe(grey, self.settings, aspect=panel.aspect, partition=self.partition)
+            decisions = np.array([svm.decide(described.features) for svm in self.svms])
+        rows, columns = described.regions.labels.shape
+        return DecisionValues(
             panel=panel,
-            description=description,
+            described=described,
             decisions=decisions,
             to_panel=resizing(grey.shape[1] / columns, grey.shape[0] / rows),
             blur=version_1.BLUR if self.offsets else 0.0,
         )
 
-    def _in_context(self, context: Context, grey: np.ndarray, panel: Panel) -> Findings:
-        sight = Sight(grey, panel.aspect, self.settings)
-        decisions = [decide(svm, sight, sight.features) for svm in self.svms]
-        return Findings(
+    def _in_context(self, context: Context, grey: np.ndarray, panel: Panel) -> DecisionValues:
+        image = EncodedImage(grey, panel.aspect, self.settings)
+        decisions = [decide(svm, image, image.features) for svm in self.svms]
+        return DecisionValues(
             panel=panel,
-            description=sight.description(self.partition),
+            described=image.region_features(self.partition),
             decisions=np.array(decisions),
-            to_panel=sight.to_picture,
+            to_panel=image.to_picture,
             blur=self.settings.cell / 2,
-            evidence=context.evidence(sight, decisions),
+            evidence=context.evidence(image, decisions),
         )
 
     def _log_odds(self, evidence: np.ndarray) -> np.ndarray:
@@ -161,7 +159,7 @@ class Model:
         needed = self.settings.min_inside_log_odds / float(inside.mean()) if inside.size else 0
         return (evidence * max(1 / self.tau, needed)).clip(-CERTAIN, CERTAIN)
 
-    def _field(self, description: Description, log_odds: np.ndarray) -> Field:
+    def _field(self, described: RegionFeatures, log_odds: np.ndarray) -> Field:
         association = against_background(log_odds)
-        field = Field.between(description.features, description.regions.edges, association)
+        field = Field.between(described.features, described.regions.edges, association)
         return field.spanning_tree() if self.graph == "tree" else field

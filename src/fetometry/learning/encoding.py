@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from fetometry.geometry import resizing
+from fetometry.learning.settings import Settings
 from fetometry.networks.canvas import content_box, place
 from fetometry.networks.encoder import bundled_encoder
-from fetometry.segmentation.features import Description, Partition, regions_of
-from fetometry.segmentation.settings import Settings
+from fetometry.segmentation.features import Partition, RegionFeatures, regions_of
 
 LATTICE_STRIDE = 2
 BRIGHTNESS_FEATURES = 2
@@ -24,7 +24,7 @@ MIN_ENLARGEMENT = 0.8
 _DETAIL = 2
 
 
-class Sight:
+class EncodedImage:
     """`grey` is (height, width) uint8, and `aspect` is a pixel's height over its width."""
 
     def __init__(self, grey: np.ndarray, aspect: float, settings: Settings) -> None:
@@ -80,12 +80,12 @@ class Sight:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(smooth, self.to_picture[:2], self.lattice_size, flags=flags)
 
-    def description(self, partition: Partition) -> Description:
+    def region_features(self, partition: Partition) -> RegionFeatures:
         """The CRF's regions, on the lattice."""
         regions = regions_of(self.pixels, self.settings, aspect=1, partition=partition)
         kept = self.features[..., np.r_[:CRF_COMPONENTS, -BRIGHTNESS_FEATURES:0]]
         x, y = regions.centres.round().astype(int).T
-        return Description(regions, self.on_lattice(kept)[y, x])
+        return RegionFeatures(regions, self.on_lattice(kept)[y, x])
 
 
 def with_brightness(encoded: np.ndarray, grey: np.ndarray, settings: Settings) -> np.ndarray:

@@ -11,9 +11,9 @@ from PIL import Image
 
 import fetometry
 from benchmarks import tasks
+from fetometry.learning.priors import Extent
+from fetometry.learning.region_properties import region_properties
 from fetometry.scans.scan import Panel, Scale, Scan
-from fetometry.segmentation.priors import Extent
-from fetometry.segmentation.region_properties import region_properties
 from fetometry.segmentation.scores import dice
 from tests.helpers import cli, csv_rows, save, simulated, two_classes
 from training.data import load_rows

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from fetometry.segmentation.atlas import Layout
-from fetometry.segmentation.priors import Extent
-from fetometry.segmentation.settings import Settings
+from fetometry.learning.atlas import Registration
+from fetometry.learning.priors import Extent
+from fetometry.learning.settings import Settings
 
 # An outline is compared with this many lattice cells round it.
 RIM_CELLS = 6
@@ -17,35 +17,35 @@ SUPPORT_SLACK = 0.9
 
 
 @dataclass(frozen=True)
-class Signs:
+class PresenceCues:
     """What speaks for one structure, in its likeliest outline.
 
     `peak` is the SVMs' highest decision there, and `contrast` is their mean less that on its rim.
-    `layout` tells how like the training images the anatomy is.
+    `registration` tells how like the training images the anatomy is.
     """
 
     extent: Extent
     peak: float
     contrast: float
-    layout: Layout
+    registration: Registration
 
     @classmethod
     def of(
-        cls, extent: Extent, decisions: np.ndarray, outline: np.ndarray, layout: Layout
-    ) -> Signs:
+        cls, extent: Extent, decisions: np.ndarray, outline: np.ndarray, registration: Registration
+    ) -> PresenceCues:
         if not outline.any():
-            return cls(extent, -np.inf, 0.0, layout)
+            return cls(extent, -np.inf, 0.0, registration)
         reach = np.ones((2 * RIM_CELLS + 1,) * 2, np.uint8)
         rim = cv2.dilate(outline.view(np.uint8), reach).view(bool) & ~outline
         inside = decisions[outline]
         round_it = decisions[rim].mean() if rim.any() else 0.0
-        return cls(extent, float(inside.max()), float(inside.mean() - round_it), layout)
+        return cls(extent, float(inside.max()), float(inside.mean() - round_it), registration)
 
     def is_small(self, settings: Settings) -> bool:
         return bool(np.median(self.extent.areas) < settings.small_area)
 
     def support(self, settings: Settings) -> float:
-        return self.contrast + settings.familiarity_weight * self.layout.familiarity
+        return self.contrast + settings.familiarity_weight * self.registration.familiarity
 
     def suffice(self, settings: Settings) -> bool:
         """One that some training images lack gets no benefit of the doubt."""
@@ -53,20 +53,18 @@ class Signs:
             return False
         # Something in any picture resembles a small structure, so the anatomy round it must be right.
         if self.is_small(settings):
-            return self.layout.likeness >= settings.min_likeness
+            return self.registration.likeness >= settings.min_likeness
         return self.support(settings) >= settings.min_support
 
 
-def eased_for(settings: Settings, left_out: list[Signs]) -> Settings:
+def eased_for(settings: Settings, left_out: list[PresenceCues]) -> Settings:
     """Where the training images are unlike each other, a new scan need be no more like them.
 
-    `left_out` are the signs of structures that are there, by models that never saw their pictures.
+    `left_out` are the cues of structures that are there, by models that never saw their pictures.
     """
-    likenesses = [LIKENESS_SLACK * signs.layout.likeness for signs in left_out]
+    likenesses = [LIKENESS_SLACK * cues.registration.likeness for cues in left_out]
     supports = [
-        SUPPORT_SLACK * signs.support(settings)
-        for signs in left_out
-        if not signs.is_small(settings)
+        SUPPORT_SLACK * cues.support(settings) for cues in left_out if not cues.is_small(settings)
     ]
     return replace(
         settings,

@@ -8,18 +8,18 @@ import numpy as np
 
 from fetometry.errors import FetometryError, UsageError
 from fetometry.labels.values import LabelClass, sides_of
-from fetometry.segmentation.context import Context, Prior
+from fetometry.learning.context import Context, Prior
+from fetometry.learning.examples import Example, Sample
+from fetometry.learning.model import DecisionValues, Graph, Model
+from fetometry.learning.presence import PresenceCues, eased_for
+from fetometry.learning.priors import Extent
+from fetometry.learning.result import Segmentation
+from fetometry.learning.sampling import TrainingSamples, learned_samples, wavelet_samples
+from fetometry.learning.settings import Settings, learned_settings
 from fetometry.segmentation.crf import Field, class_pairs
-from fetometry.segmentation.examples import Example, Sample
 from fetometry.segmentation.features import Features, Partition
 from fetometry.segmentation.likelihood import learn_h
-from fetometry.segmentation.marginals import Segmentation
-from fetometry.segmentation.model import Findings, Graph, Model
-from fetometry.segmentation.presence import Signs, eased_for
-from fetometry.segmentation.priors import Extent
-from fetometry.segmentation.sampling import Lesson, learned_lesson, wavelet_lesson
 from fetometry.segmentation.scores import dice
-from fetometry.segmentation.settings import Settings, learned_settings
 from fetometry.segmentation.svm import Svm, fit_tau
 
 SAMPLES_PER_IMAGE = {"wavelet": 600, "learned": 800}
@@ -40,17 +40,19 @@ class _Trial:
     """A training picture, as outlined by a model that never saw it if there is one."""
 
     example: Example
-    findings: Findings
+    values: DecisionValues
     is_left_out: bool
 
     @classmethod
-    def of(cls, example: Example, unaware: Model | None, model: Model) -> _Trial:
+    def of(cls, example: Example, held_out: Model | None, model: Model) -> _Trial:
         (panel,) = example.scan.panels
-        return cls(example, (unaware or model).examine(example.scan, panel), bool(unaware))
+        return cls(
+            example, (held_out or model).decision_values(example.scan, panel), bool(held_out)
+        )
 
     def field(self, model: Model) -> tuple[Field, np.ndarray]:
         """At the model's tau, with each region's true class."""
-        part = model.conclude(self.findings, insist=True)
+        part = model.infer(self.values, insist=True)
         return part.field, part.region_labels(self.example.labels)
 
 
@@ -71,25 +73,25 @@ def fit_model(
     settings = learned_settings() if features == "learned" else Settings()
     no_context = np.zeros((len(class_pairs(len(classes) + 1)), 2))
     blank = Model(features, partition, graph, settings, classes, (), tau=1.0, h=no_context)
-    lessons, tried = _gathered(examples, count, blank)
-    model = _taught(blank, [lesson for _, lesson in lessons])
+    sampled, tried = _gathered(examples, count, blank)
+    model = _fitted(blank, [samples for _, samples in sampled])
     if model is None:
         raise FetometryError(
             "The labels hold only one class; mark both each structure and its background."
         )
 
     # An SVM is too sure of its own training images, so tau and h are fitted on left-out ones.
-    unaware = {
-        fold: _taught(blank, [lesson for other, lesson in lessons if other != fold])
+    held_out = {
+        fold: _fitted(blank, [samples for other, samples in sampled if other != fold])
         for fold in {fold for fold, _ in tried}
     }
-    trials = [_Trial.of(example, unaware[fold], model) for fold, example in tried]
+    trials = [_Trial.of(example, held_out[fold], model) for fold, example in tried]
     dense = [trial for trial in trials if trial.example.is_dense]
     left_out = [trial for trial in dense if trial.is_left_out]
     model = replace(model, tau=_fitted_tau(trials, model))
     h = learn_h([trial.field(model) for trial in dense]) if dense else no_context + STROKES_H
     model = replace(model, h=h)
-    model = replace(model, settings=eased_for(settings, _signs_of_the_present(left_out)))
+    model = replace(model, settings=eased_for(settings, _cues_of_present(left_out)))
     return replace(
         model, image_count=count, left_out_scores=_scores(left_out, model), from_strokes=not dense
     )
@@ -97,23 +99,23 @@ def fit_model(
 
 def _gathered(
     examples: Iterable[Example], count: int, blank: Model
-) -> tuple[list[tuple[int, Lesson]], list[tuple[int, Example]]]:
-    """Every picture's lesson, and a few pictures whole, each with its fold."""
+) -> tuple[list[tuple[int, TrainingSamples]], list[tuple[int, Example]]]:
+    """Every picture's samples, and a few pictures whole, each with its fold."""
     structures = len(blank.classes)
     quota = max(min(SAMPLES_PER_IMAGE[blank.features], MAX_SAMPLES // count), 4)
     keep_every = -(-count // MAX_TRIED_IMAGES)
-    lessons = []
+    sampled = []
     tried: list[tuple[int, Example]] = []
     for number, example in enumerate(examples):
         fold = number // keep_every % MAX_FOLDS
         is_kept = number % keep_every == 0 or not tried
         for picture in example.panels():
             if blank.features == "wavelet":
-                lesson = wavelet_lesson(
+                samples = wavelet_samples(
                     picture, blank.settings, blank.partition, structures=structures, quota=quota
                 )
             else:
-                lesson = learned_lesson(
+                samples = learned_samples(
                     picture,
                     blank.settings,
                     structures=structures,
@@ -121,32 +123,32 @@ def _gathered(
                     number=number,
                     count=count,
                 )
-            lessons.append((fold, lesson if is_kept else replace(lesson, template=None)))
+            sampled.append((fold, samples if is_kept else replace(samples, template=None)))
             if is_kept:
                 tried.append((fold, picture))
-    return lessons, tried
+    return sampled, tried
 
 
-def _taught(blank: Model, lessons: list[Lesson]) -> Model | None:
-    """None unless the lessons show both sides of every structure."""
+def _fitted(blank: Model, sampled: list[TrainingSamples]) -> Model | None:
+    """None unless the sampled show both sides of every structure."""
     structures = range(len(blank.classes))
-    svms = [_fit_svm([each.whole[number] for each in lessons], blank) for number in structures]
+    svms = [_fit_svm([each.whole[number] for each in sampled], blank) for number in structures]
     if None in svms:
         return None
     model = replace(blank, svms=tuple(svm for svm in svms if svm))
     if blank.features == "wavelet":
         return model
-    templates = tuple(each.template for each in lessons if each.template)[:MAX_TEMPLATES]
-    dense = [lesson for lesson in lessons if lesson.close_ups]
+    templates = tuple(each.template for each in sampled if each.template)[:MAX_TEMPLATES]
+    dense = [samples for samples in sampled if samples.close_ups]
     priors = tuple(_prior(dense, number, blank) for number in structures)
     return replace(model, context=Context(templates, priors))
 
 
-def _prior(lessons: list[Lesson], structure: int, blank: Model) -> Prior | None:
-    close_ups = [close_up for each in lessons if (close_up := each.close_ups[structure])]
+def _prior(sampled: list[TrainingSamples], structure: int, blank: Model) -> Prior | None:
+    close_ups = [close_up for each in sampled if (close_up := each.close_ups[structure])]
     inside = _fit_svm([each.inside for each in close_ups], blank)
     border = _fit_svm([each.border for each in close_ups], blank)
-    extent = Extent.joined([each.extents[structure] for each in lessons])
+    extent = Extent.joined([each.extents[structure] for each in sampled])
     return Prior(inside, border, extent) if inside and border else None
 
 
@@ -159,13 +161,13 @@ def _fit_svm(samples: list[Sample], blank: Model) -> Svm | None:
     return replace(svm, quadratic=svm.quadratic.round(DECIMALS))
 
 
-def _signs_of_the_present(trials: list[_Trial]) -> list[Signs]:
+def _cues_of_present(trials: list[_Trial]) -> list[PresenceCues]:
     return [
-        signs
+        cues
         for trial in trials
-        if trial.findings.evidence
-        for number, signs in enumerate(trial.findings.evidence.signs, 1)
-        if signs and (trial.example.labels == number).any()
+        if trial.values.evidence
+        for number, cues in enumerate(trial.values.evidence.cues, 1)
+        if cues and (trial.example.labels == number).any()
     ]
 
 
@@ -185,7 +187,7 @@ def _scores(trials: list[_Trial], model: Model) -> tuple[tuple[float, ...], ...]
     """By structure, on the pictures that hold it."""
     scores: list[list[float]] = [[] for _ in model.classes]
     for trial in trials:
-        part = model.conclude(trial.findings)
+        part = model.infer(trial.values)
         found = Segmentation(trial.example.labels.shape, (part,), model.names).labels
         for number, of_class in enumerate(scores, 1):
             truth = trial.example.labels == number

@@ -21,7 +21,7 @@ def dice_range(scores: tuple[float, ...]) -> tuple[float, float] | None:
     return max(mean - half_width - RARE_FAILURES, 0.0), min(mean + half_width, 1.0)
 
 
-def outlook_of(
+def describe_expected_dice(
     image_count: int, scores: dict[str, tuple[float, ...]], *, from_strokes: bool
 ) -> str:
     """`scores` are by structure."""

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fetometry.segmentation.atlas import Template, lay_out
-from fetometry.segmentation.border import traced
-from fetometry.segmentation.presence import Signs
-from fetometry.segmentation.priors import (
+from fetometry.learning.atlas import Template, register
+from fetometry.learning.border import traced
+from fetometry.learning.encoding import EncodedImage
+from fetometry.learning.presence import PresenceCues
+from fetometry.learning.priors import (
     REJECTED,
     Extent,
     only_best_pieces,
     shape_prior,
     sized,
 )
-from fetometry.segmentation.settings import Settings
-from fetometry.segmentation.sight import Sight
+from fetometry.learning.settings import Settings
 from fetometry.segmentation.svm import Svm, recentred
 
 # The decision value of what a close-up does not show.
@@ -36,16 +36,16 @@ class Prior:
 class Evidence:
     """`maps` is (structures, rows, columns), and positive on each one's likeliest place.
 
-    A structure that has no prior has no `signs`, and its map stands as it is.
+    A structure that has no prior has no `cues`, and its map stands as it is.
     """
 
     maps: np.ndarray
-    signs: tuple[Signs | None, ...]
+    cues: tuple[PresenceCues | None, ...]
 
     def without_the_absent(self, settings: Settings) -> np.ndarray:
         maps = self.maps.copy()
-        for structure, signs in enumerate(self.signs):
-            if signs and not signs.suffice(settings):
+        for structure, cues in enumerate(self.cues):
+            if cues and not cues.suffice(settings):
                 maps[structure] = np.minimum(maps[structure], REJECTED)
         return maps
 
@@ -57,32 +57,37 @@ class Context:
     templates: tuple[Template, ...]
     priors: tuple[Prior | None, ...]
 
-    def evidence(self, sight: Sight, decisions: list[np.ndarray]) -> Evidence:
+    def evidence(self, image: EncodedImage, decisions: list[np.ndarray]) -> Evidence:
         """From each structure's SVM's `decisions` on the lattice."""
-        settings = sight.settings
-        layout = lay_out(self.templates, sight, decisions) if self.templates else None
+        settings = image.settings
+        registration = register(self.templates, image, decisions) if self.templates else None
         maps = []
-        signs: list[Signs | None] = []
+        cues: list[PresenceCues | None] = []
         for structure, (prior, whole) in enumerate(zip(self.priors, decisions, strict=True)):
-            if prior is None or layout is None:
+            if prior is None or registration is None:
                 maps.append(recentred(whole, settings.max_recentring))
-                signs.append(None)
+                cues.append(None)
                 continue
-            place = settings.layout_weight * layout.log_odds[structure]
-            guess = sized(whole + place, prior.extent, layout.area_factor, settings) > 0
-            move = sight.close_up(guess) if guess.any() else np.eye(3)
-            near, border = _from_close_by(prior, sight, move)
+            place = settings.layout_weight * registration.log_odds[structure]
+            guess = sized(whole + place, prior.extent, registration.area_factor, settings) > 0
+            move = image.close_up(guess) if guess.any() else np.eye(3)
+            near, border = _from_close_by(prior, image, move)
             seen = whole + settings.close_up_share * (near - whole)
-            shaped = self._shaped(structure, seen + place, prior, layout.area_factor, sight)
-            moved = traced(shaped, border, sight.cell / move[0, 0], settings)
+            shaped = self._shaped(structure, seen + place, prior, registration.area_factor, image)
+            moved = traced(shaped, border, image.cell / move[0, 0], settings)
             maps.append(only_best_pieces(moved, prior.extent.max_pieces))
-            signs.append(Signs.of(prior.extent, seen, shaped > 0, layout))
-        return Evidence(np.array(maps), tuple(signs))
+            cues.append(PresenceCues.of(prior.extent, seen, shaped > 0, registration))
+        return Evidence(np.array(maps), tuple(cues))
 
     def _shaped(
-        self, structure: int, evidence: np.ndarray, prior: Prior, area_factor: float, sight: Sight
+        self,
+        structure: int,
+        evidence: np.ndarray,
+        prior: Prior,
+        area_factor: float,
+        image: EncodedImage,
     ) -> np.ndarray:
-        settings = sight.settings
+        settings = image.settings
         evidence = sized(evidence, prior.extent, area_factor, settings)
         if prior.extent.max_pieces > 1 or not (evidence > 0).any():
             return evidence
@@ -91,20 +96,20 @@ class Context:
         return only_best_pieces(evidence, 1)
 
 
-def decide(svm: Svm, sight: Sight, features: np.ndarray) -> np.ndarray:
+def decide(svm: Svm, image: EncodedImage, features: np.ndarray) -> np.ndarray:
     """Eq. 4 on each of the encoder's cells, enlarged to the lattice."""
     rows, columns, size = features.shape
-    return sight.on_lattice(svm.decide(features.reshape(-1, size)).reshape(rows, columns))
+    return image.on_lattice(svm.decide(features.reshape(-1, size)).reshape(rows, columns))
 
 
-def _from_close_by(prior: Prior, sight: Sight, move: np.ndarray) -> list[np.ndarray]:
+def _from_close_by(prior: Prior, image: EncodedImage, move: np.ndarray) -> list[np.ndarray]:
     """The decisions on the structure, and on its border.
 
     Two training images show two sizes at most, and close-ups give every structure the same.
     """
-    features = sight.encode(sight.view(move))
+    features = image.encode(image.view(move))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return [
-        cv2.warpAffine(decisions, move[:2], sight.lattice_size, flags=flags, borderValue=UNSEEN)
-        for decisions in (decide(svm, sight, features) for svm in (prior.close_up, prior.border))
+        cv2.warpAffine(decisions, move[:2], image.lattice_size, flags=flags, borderValue=UNSEEN)
+        for decisions in (decide(svm, image, features) for svm in (prior.close_up, prior.border))
     ]

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from fetometry.learning.encoding import with_brightness
+from fetometry.learning.settings import Settings
 from fetometry.networks.canvas import Canvas, content_box, place
 from fetometry.networks.encoder import Encoder, bundled_encoder
 from fetometry.networks.maps import largest_piece
-from fetometry.segmentation.features import Description, Partition, regions_of
+from fetometry.segmentation.features import Partition, RegionFeatures, regions_of
 from fetometry.segmentation.partition import grid_of
-from fetometry.segmentation.settings import Settings
-from fetometry.segmentation.sight import with_brightness
 from fetometry.segmentation.svm import Svm, recentred
 
 BLUR = 2.0
@@ -36,31 +36,31 @@ def decide(
     *,
     aspect: float,
     partition: Partition,
-) -> tuple[Description, np.ndarray]:
+) -> tuple[RegionFeatures, np.ndarray]:
     """Each region's decision value. The structure that was found is judged again in a close-up."""
 
-    def judged(picture: np.ndarray, cut_by: Partition) -> tuple[Description, np.ndarray]:
-        description = _describe(picture, settings, aspect, cut_by)
-        decisions = svm.decide(description.features)
-        return description, recentred(decisions, MAX_RECENTRING, description.regions.sizes)
+    def judged(picture: np.ndarray, cut_by: Partition) -> tuple[RegionFeatures, np.ndarray]:
+        described = _describe(picture, settings, aspect, cut_by)
+        decisions = svm.decide(described.features)
+        return described, recentred(decisions, MAX_RECENTRING, described.regions.sizes)
 
-    description, decisions = judged(grey, partition)
+    described, decisions = judged(grey, partition)
     decisions = decisions - offsets.whole
-    lattice = decisions.astype(np.float32)[description.regions.labels]
+    lattice = decisions.astype(np.float32)[described.regions.labels]
     piece, _ = largest_piece(lattice)
     if offsets.close_up is None or not piece.any():
-        return description, decisions
+        return described, decisions
     window = _window(piece, bundled_encoder(settings.encoder))
     near, near_decisions = judged(_cut(grey, window), "grid")
     near_lattice = (near_decisions - offsets.close_up).astype(np.float32)[near.regions.labels]
     replaced = _cut(lattice, window)
     replaced[:] = cv2.resize(near_lattice, replaced.shape[::-1])
-    return description, description.regions.mean(lattice)
+    return described, described.regions.mean(lattice)
 
 
 def _describe(
     grey: np.ndarray, settings: Settings, aspect: float, partition: Partition
-) -> Description:
+) -> RegionFeatures:
     """Encode on the grid's cells, then average those that each region covers."""
     regions = regions_of(grey, settings, aspect=aspect, partition=partition)
     height, width = regions.labels.shape
@@ -72,12 +72,12 @@ def _describe(
     mirrored = _resampled(encoder, canvas.mirrored(), grey.shape, shape)
     values = with_brightness((plain + mirrored) / 2, grey, settings).reshape(len(cells), -1)
     if regions is cells:
-        return Description(regions, values)
+        return RegionFeatures(regions, values)
     pairs, areas = np.unique(regions.labels * len(cells) + cells.labels, return_counts=True)
     region, cell = np.divmod(pairs, len(cells))
     shares = (areas / regions.sizes[region]).astype(np.float32)[:, None]
     first_pairs = np.flatnonzero(np.diff(region, prepend=-1))
-    return Description(regions, np.add.reduceat(values[cell] * shares, first_pairs))
+    return RegionFeatures(regions, np.add.reduceat(values[cell] * shares, first_pairs))
 
 
 def _resampled(

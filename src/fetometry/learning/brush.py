@@ -4,14 +4,14 @@ import cv2
 import numpy as np
 
 from fetometry.labels.values import UNLABELLED
+from fetometry.learning.encoding import BRIGHTNESS_FEATURES, EncodedImage
+from fetometry.learning.result import PanelSegmentation
+from fetometry.learning.settings import learned_settings
+from fetometry.learning.strokes import CORRECTING, DRAWING
 from fetometry.scans.scan import Panel, Scan
 from fetometry.segmentation.crf import Field, against_background
-from fetometry.segmentation.features import Description
-from fetometry.segmentation.marginals import PanelSegmentation
+from fetometry.segmentation.features import RegionFeatures
 from fetometry.segmentation.partition import grid_of
-from fetometry.segmentation.settings import learned_settings
-from fetometry.segmentation.sight import BRIGHTNESS_FEATURES, Sight
-from fetometry.segmentation.strokes import CORRECTING, DRAWING
 
 COMPONENTS = 62
 H = np.array([[0.5, 0.0]])
@@ -40,12 +40,12 @@ class Brush:
         settings = learned_settings()
         height, width = scan.pixels.shape
         self._panel = Panel((0, 0, width, height), aspect=scan.panels[0].aspect)
-        self._sight = Sight(scan.pixels, self._panel.aspect, settings)
-        columns, rows = self._sight.lattice_size
+        self._image = EncodedImage(scan.pixels, self._panel.aspect, settings)
+        columns, rows = self._image.lattice_size
         regions = grid_of((rows, columns), settings.cell)
-        kept = self._sight.features[..., np.r_[:COMPONENTS, -BRIGHTNESS_FEATURES:0]]
+        kept = self._image.features[..., np.r_[:COMPONENTS, -BRIGHTNESS_FEATURES:0]]
         on_regions = cv2.resize(kept, (columns // settings.cell, rows // settings.cell))
-        self._description = Description(regions, on_regions.reshape(len(regions), -1))
+        self._description = RegionFeatures(regions, on_regions.reshape(len(regions), -1))
 
     def apply(self, labels: np.ndarray, points: np.ndarray, width: int, label: int) -> np.ndarray:
         """New (height, width) `labels`, after a stroke of class `label`, or 0 for background."""
@@ -66,15 +66,15 @@ class Brush:
         """The pixels that join the stroke. A class takes none from another."""
         mask = labels == label if label else labels > 0
         regions = self._description.regions
-        shares = regions.mean(self._sight.shares(mask))
+        shares = regions.mean(self._image.shares(mask))
         association = against_background(MASK_LOG_ODDS * (2 * shares[None] - 1))
         start = PanelSegmentation(
             panel=self._panel,
-            description=self._description,
+            described=self._description,
             field=Field(association, regions.edges, np.zeros(len(regions.edges))),
             h=H,
             use_crf=True,
-            to_panel=self._sight.to_picture,
+            to_panel=self._image.to_picture,
             blur=1.5,
             reach=DRAWING if label and not mask.any() else CORRECTING,
         )

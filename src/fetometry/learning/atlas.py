@@ -7,24 +7,24 @@ import cv2
 import numpy as np
 
 from fetometry.geometry import transform, turning
+from fetometry.learning.encoding import BRIGHTNESS_FEATURES, EncodedImage
+from fetometry.learning.settings import Settings
 from fetometry.networks.maps import probability
-from fetometry.segmentation.settings import Settings
-from fetometry.segmentation.sight import BRIGHTNESS_FEATURES, Sight
 
-ANCHORS = 120
-# Anchors are drawn from the structures, and from about this many lattice cells round them.
-ANCHOR_REACH = 7.5
+KEYPOINTS = 120
+# Keypoints are drawn from the structures, and from about this many lattice cells round them.
+KEYPOINT_REACH = 7.5
 MAX_DEPTH = 30.0
-# Each round looks for an anchor's match within this many lattice cells of where the last put it.
+# Each round looks for a keypoint's match within this many lattice cells of where the last put it.
 SEARCH_RADII = 40, 18, 9, 5
 SCALE_RANGE = 0.4, 2.2
 # Pulls each fit toward no turn, and toward the same scale in every direction.
 TURN_STIFFNESS = 0.1
 SHEAR_STIFFNESS = 1.0
 CONFIDENCE_POWER = 0.7
-MIN_CHANCE = 0.02
+MIN_PROBABILITY = 0.02
 MIN_EXPONENT = -25
-# An anchor's best match is in place if it lies within this many lattice cells of where it is expected.
+# A keypoint's best match is in place if it lies within this many lattice cells of where it is expected.
 IN_PLACE_CELLS = 12
 IN_PLACE_WEIGHT = 0.5
 MIRRORS = np.eye(2), np.diag([-1.0, 1.0])
@@ -44,17 +44,17 @@ class Template:
     depths: np.ndarray
 
     @classmethod
-    def of(cls, sight: Sight, masks: list[np.ndarray]) -> Template:
+    def of(cls, image: EncodedImage, masks: list[np.ndarray]) -> Template:
         """`masks` has each structure's, on the lattice."""
         depths = np.array([signed_distance(mask) for mask in masks])
-        x, y = _cell_centres(sight)
+        x, y = _cell_centres(image)
         points = np.stack(np.meshgrid(x, y), -1).reshape(-1, 2)
         outside = cv2.resize(depths.max(0).clip(None, 0), (len(x), len(y))).ravel()
         luck = np.random.default_rng(0).gumbel(size=len(points))
-        chosen = np.argsort((outside / ANCHOR_REACH) ** 2 / 2 - luck)[:ANCHORS]
+        chosen = np.argsort((outside / KEYPOINT_REACH) ** 2 / 2 - luck)[:KEYPOINTS]
         halved = np.array([cv2.resize(depth, None, fx=0.5, fy=0.5) for depth in depths])
-        mirrored = sight.encode(cv2.flip(sight.pixels, 1))[:, ::-1]
-        features = np.array([_unit_features(each)[chosen] for each in (sight.features, mirrored)])
+        mirrored = image.encode(cv2.flip(image.pixels, 1))[:, ::-1]
+        features = np.array([_unit_features(each)[chosen] for each in (image.features, mirrored)])
         return cls(
             points[chosen].astype(float),
             features.astype(float).round(4),
@@ -70,10 +70,10 @@ class Template:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Registration:
     """`log_odds` is each structure's prior on the lattice, and `area_factor` the anatomy's size.
 
-    `likeness` is the mean cosine between the best template's anchors and what lies under them.
+    `likeness` is the mean cosine between the best template's keypoints and what lies under them.
     `familiarity` is that with their best matches anywhere, and rises as more of those are in place.
     """
 
@@ -103,32 +103,34 @@ def moved(depth: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return cv2.warpAffine(depth, matrix[:2], depth.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
 
 
-def lay_out(templates: tuple[Template, ...], sight: Sight, decisions: list[np.ndarray]) -> Layout:
+def register(
+    templates: tuple[Template, ...], image: EncodedImage, decisions: list[np.ndarray]
+) -> Registration:
     """Mix every template's poses, by how well they match and how the SVM's `decisions` agree."""
-    settings = sight.settings
-    features = _unit_features(sight.features)
-    poses = [_pose(each, side, sight, features) for each in templates for side in (0, 1)]
-    chances = [_chances(pose, settings) for pose in poses]
+    settings = image.settings
+    features = _unit_features(image.features)
+    poses = [_pose(each, side, image, features) for each in templates for side in (0, 1)]
+    probabilities = [_probabilities(pose, settings) for pose in poses]
     scores = np.array([pose.likeness for pose in poses])
-    for number, of_pose in enumerate(chances):
-        agreement = [_weighted_mean(decisions[key], chance) for key, chance in of_pose.items()]
+    for number, of_pose in enumerate(probabilities):
+        agreement = [_weighted_mean(decisions[key], share) for key, share in of_pose.items()]
         scores[number] += settings.agreement_weight * np.mean(agreement or [0])
     weights = np.exp((scores - scores.max()) / settings.pose_temperature)
     log_odds = []
     for structure, decision in enumerate(decisions):
         mixed = np.zeros_like(decision)
         total = 0.0
-        for weight, of_pose in zip(weights.tolist(), chances, strict=True):
+        for weight, of_pose in zip(weights.tolist(), probabilities, strict=True):
             if structure in of_pose:
                 mixed += weight * of_pose[structure]
                 total += weight
         if total:
-            chance = (mixed / total).clip(MIN_CHANCE, 1 - MIN_CHANCE)
-            mixed = np.log(chance / (1 - chance))
+            share = (mixed / total).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)
+            mixed = np.log(share / (1 - share))
         log_odds.append(mixed)
     log_areas = [np.linalg.slogdet(pose.matrix[:, :2])[1] for pose in poses]
     area_factor = float(np.exp(np.average(log_areas, weights=weights)))
-    return Layout(
+    return Registration(
         log_odds,
         area_factor,
         likeness=max(pose.likeness for pose in poses),
@@ -136,7 +138,7 @@ def lay_out(templates: tuple[Template, ...], sight: Sight, decisions: list[np.nd
     )
 
 
-def _chances(pose: _Pose, settings: Settings) -> dict[int, np.ndarray]:
+def _probabilities(pose: _Pose, settings: Settings) -> dict[int, np.ndarray]:
     return {
         structure: probability(moved(depth, pose.matrix) / settings.layout_softness)
         for structure, depth in enumerate(pose.template.full_depths)
@@ -153,21 +155,21 @@ def _unit_features(features: np.ndarray) -> np.ndarray:
     return encoded.reshape(-1, encoded.shape[2]) / np.float32(np.sqrt(encoded.shape[2]))
 
 
-def _cell_centres(sight: Sight) -> tuple[np.ndarray, np.ndarray]:
+def _cell_centres(image: EncodedImage) -> tuple[np.ndarray, np.ndarray]:
     """The x of each column of the encoder's cells, and the y of each row."""
-    rows, columns, _ = sight.features.shape
-    middle = (sight.cell - 1) / 2
-    x, y = (np.arange(count, dtype=np.float32) * sight.cell + middle for count in (columns, rows))
+    rows, columns, _ = image.features.shape
+    middle = (image.cell - 1) / 2
+    x, y = (np.arange(count, dtype=np.float32) * image.cell + middle for count in (columns, rows))
     return x, y
 
 
-def _pose(template: Template, side: int, sight: Sight, features: np.ndarray) -> _Pose:
+def _pose(template: Template, side: int, image: EncodedImage, features: np.ndarray) -> _Pose:
     """Soft matches and an affine fit in turn, ever more narrowly. `side` 1 is the mirrored one."""
-    x, y = _cell_centres(sight)
+    x, y = _cell_centres(image)
     points = template.points
     mirror = MIRRORS[side]
     cosines = template.features[side].astype(np.float32) @ features.T
-    matches = np.exp((cosines - cosines.max(1, keepdims=True)) / sight.settings.match_temperature)
+    matches = np.exp((cosines - cosines.max(1, keepdims=True)) / image.settings.match_temperature)
     matches = (matches / matches.sum(1, keepdims=True)).reshape(-1, len(y), len(x))
     middle = np.array([matches.sum((0, 1)) @ x, matches.sum((0, 2)) @ y]) / len(points)
     matrix = np.column_stack([mirror, middle - mirror @ points.mean(0)])
@@ -182,7 +184,7 @@ def _pose(template: Template, side: int, sight: Sight, features: np.ndarray) -> 
 def _matched(
     matches: np.ndarray, x: np.ndarray, y: np.ndarray, expected: np.ndarray, radius: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The mean place of each anchor's matches near where it is expected, and their total."""
+    """The mean place of each keypoint's matches near where it is expected, and their total."""
     # The floor keeps the sums clear of subnormal numbers, which are slow.
     across = np.exp((-(((x - expected[:, :1]) / radius) ** 2) / 2).clip(MIN_EXPONENT))
     down = np.exp((-(((y - expected[:, 1:]) / radius) ** 2) / 2).clip(MIN_EXPONENT))
@@ -213,7 +215,7 @@ def _fitted(
 
 
 def _likeness(cosines: np.ndarray, x: np.ndarray, y: np.ndarray, expected: np.ndarray) -> float:
-    """An anchor that falls outside the picture counts as a poorish match."""
+    """A keypoint that falls outside the picture counts as a poorish match."""
     column, row = ((expected - (x[0], y[0])) / (x[1] - x[0])).round().astype(int).T
     is_seen = (column >= 0) & (column < len(x)) & (row >= 0) & (row < len(y))
     if not is_seen.any():

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fetometry.segmentation.atlas import MIRRORS, moved, signed_distance
+from fetometry.learning.atlas import MIRRORS, moved, signed_distance
+from fetometry.learning.settings import Settings
 from fetometry.segmentation.scores import dice
-from fetometry.segmentation.settings import Settings
 from fetometry.segmentation.svm import recentred
 
 # A piece under this share of the largest is a slip of the brush.

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fetometry.segmentation.border import ring_marginals, traced
+from fetometry.learning.border import ring_marginals, traced
+from fetometry.learning.settings import Settings
 from fetometry.segmentation.scores import dice
-from fetometry.segmentation.settings import Settings
 
 Y, X = np.indices((96, 144))
 
