@@ -1,0 +1,1 @@
+"""`serve`: receiving from scanners, and sending results to the PACS."""
