@@ -102,7 +102,7 @@ class Inbox:
     def counts(self) -> dict[str, int]:
         """Return how many objects are in each state."""
         rows = self._database.rows("SELECT state, count(*) FROM received GROUP BY state")
-        return {state: count for state, count in rows}
+        return {row[0]: row[1] for row in rows}
 
     def latest_failures(self, count: int) -> list[Received]:
         return self._where("state = ? ORDER BY arrived_s DESC LIMIT ?", State.FAILED, count)
