@@ -37,6 +37,10 @@ _HOMES = {name: module for module, names in _CALLS.items() for name in names}
 __all__ = ["FetometryError", *_HOMES]
 
 
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
 def __getattr__(name: str) -> object:
     # NumPy and OpenCV load on first use, so that `fetometry --help` is quick.
     if name not in _HOMES:

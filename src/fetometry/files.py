@@ -1,13 +1,17 @@
-"""Paths as callers give them, and writing files so that a crash never leaves half of one."""
+"""Paths as callers give them, reading them, and writing files so that a crash never leaves half of one."""
 
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-from fetometry.errors import UsageError
+from fetometry.errors import UnreadableError, UsageError
+from fetometry.reasons import Reason
+
+if TYPE_CHECKING:
+    from fetometry.zips import Member
 
 type PathLike = str | os.PathLike[str]
 _PARTIAL_SUFFIX = ".part"
@@ -22,10 +26,55 @@ def path_of(given: object) -> Path:
 def file_state(path: str | bytes) -> str:
     """A file's size and time, which change when it does; empty for one that is not there."""
     try:
+        if member := _in_zip(path):
+            return member.state
         state = os.stat(path)
-    except OSError:
+    except OSError, UnreadableError:
         return ""
     return f"{state.st_size} {state.st_mtime_ns}"
+
+
+def is_present(path: str | bytes) -> bool:
+    """Whether anything has this name, on the disk or in a ZIP."""
+    return os.path.lexists(path) or bool(file_state(path))
+
+
+def is_zip(path: PathLike) -> bool:
+    """By its name alone, as workbooks and many other files are ZIPs too."""
+    return os.fspath(path).lower().endswith(".zip") and not os.path.isdir(path)
+
+
+def open_input(path: PathLike) -> BinaryIO:
+    """Open a file to read, on the disk or in a ZIP."""
+    with _opening():
+        member = _in_zip(path)
+        return member.open() if member else open(path, "rb")
+
+
+def first_bytes(path: PathLike, size: int) -> bytes:
+    """Return the start of a file, without unpacking the rest of one in a ZIP."""
+    with _opening():
+        if member := _in_zip(path):
+            return member.first_bytes(size)
+        with open(path, "rb") as file:
+            return file.read(size)
+
+
+@contextmanager
+def _opening() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnreadableError(Reason.CANNOT_OPEN, cause=error.strerror) from error
+
+
+def _in_zip(path: PathLike | bytes) -> Member | None:
+    text = os.fsdecode(path)
+    if ".zip" + os.sep not in text.lower():
+        return None
+    from fetometry.zips import member_at  # Most runs meet no ZIP.
+
+    return member_at(text)
 
 
 def modified_ns(state: str | None) -> int:

@@ -122,8 +122,14 @@ class Reason(Worded):
     CANNOT_OPEN = "cannot-open", "The file cannot be opened ({cause}); check the path."
     UNKNOWN_FORMAT = (
         "unknown-format",
-        "This is no PNG, JPEG, TIFF, BMP, DICOM, MP4 or AVI file; convert it.",
+        "This is no PNG, JPEG, TIFF, BMP, WebP, GIF, AVIF, DICOM, MP4 or AVI file; convert it.",
     )
+    HEIC = "heic", "A HEIC picture cannot be read; export it as JPEG or PNG."
+    ZIP_LOCKED = (
+        "zip-locked",
+        "The ZIP has a password, or a compression other than Deflate; unpack it first.",
+    )
+    ZIP_LIMIT = "zip-limit", "The ZIP holds {excess}; unpack it first, if you trust it."
     NOT_AN_IMAGE = "not-an-image", "The content is not an image or a video; export it again."
     NO_IMAGE = "no-image", "This DICOM file holds no image; name the exam's images."
     DAMAGED = "damaged", "The file is damaged or cut off; export it again."

@@ -281,3 +281,30 @@ def test_twins_are_found_in_free_text(tmp_path, text, twins):
 def test_another_modality_is_declined(tmp_path):
     path = save_dicom(tmp_path / "a", dicom(simulated("head").pixels, 0.2, Modality="CT"))
     assert "no ultrasound" in fetometry.measure(path)[0].reason
+
+
+@pytest.mark.parametrize("tint", [(1, 1, 1), (1, 0.8, 0.5)], ids=["grey", "sepia"])
+@pytest.mark.parametrize("is_planar", [False, True])
+@pytest.mark.parametrize("tag", [0, 1])
+def test_colour_is_read_in_its_true_layout_whatever_the_tag(tint, is_planar, tag):
+    rgb = (simulated("femur").pixels[..., None] * tint).astype(np.uint8)
+    dataset = dicom(rgb, photometric="RGB", PlanarConfiguration=tag)
+    dataset.PixelData = (rgb.transpose(2, 0, 1) if is_planar else rgb).tobytes()
+    assert np.array_equal(fetometry.read(dataset).pixels, fetometry.read(rgb).pixels)
+
+
+def test_a_jpegs_own_layout_overrules_the_tag():
+    # It is too small for its layout to be told from its pixels.
+    rgb = np.dstack([simulated("head").pixels[200:240, 200:260]] * 3)
+    dataset = dicom(rgb, photometric="YBR_FULL_422", PlanarConfiguration=1)
+    encapsulated(dataset, uid.JPEGBaseline8Bit, rgb, "JPEG", quality=98, subsampling="4:2:2")
+    assert np.abs(fetometry.read(dataset).pixels - rgb[..., 0].astype(int)).max() < 8
+
+
+def test_our_own_summary_picture_is_passed_over(tmp_path):
+    for maker in ("fetometry", "another"):
+        kind = {"SOPClassUID": uid.SecondaryCaptureImageStorage, "Manufacturer": maker}
+        save_dicom(tmp_path / f"{maker}.dcm", dicom(np.zeros((8, 8), np.uint8), **kind))
+    assert [record.file for record in fetometry.measure(tmp_path)] == [
+        str(tmp_path / "another.dcm")
+    ]

@@ -73,3 +73,24 @@ def test_a_preview_is_no_frame(tmp_path, tags, place):
         ]
     (scan,) = fetometry.read_frames(tmp_path / "a.tif")
     assert (np.array_equal(scan.pixels, GREY), scan.frame, scan.frame_count) == (True, 0, 1)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.webp", "a.avif"])
+@pytest.mark.parametrize("count", [1, 3])
+def test_web_formats_are_stills_or_loops(tmp_path, name, count):
+    frames = [np.roll(GREY[::4, ::4], 40 * shift, 1) for shift in range(count)]
+    first, *others = map(Image.fromarray, frames)
+    first.save(tmp_path / name, save_all=True, append_images=others, quality=100)
+    scans = list(fetometry.read_frames((tmp_path / name).rename(tmp_path / "no extension")))
+    assert [scan.frame_count for scan in scans] == [count] * count
+    for scan, frame in zip(scans, frames, strict=True):
+        assert np.abs(scan.pixels - frame.astype(int)).mean() < 1
+
+
+@pytest.mark.parametrize(
+    ("name", "brands"), [("a.HEIC", b"heic\0\0\0\0mif1"), ("a.jpg", b"mif1\0\0\0\0heic")]
+)
+def test_heic_is_refused_by_name(tmp_path, name, brands):
+    (tmp_path / name).write_bytes(b"\0\0\0\x14ftyp" + brands + bytes(200))
+    (record,) = fetometry.measure(tmp_path)
+    assert (record.status, record.reason_code) == ("failed", "heic")

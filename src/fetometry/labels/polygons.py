@@ -14,9 +14,11 @@ import numpy as np
 from PIL import Image
 
 from fetometry.errors import FetometryError
+from fetometry.files import open_input
 from fetometry.labels.drawing import NOTHING, Drawing, Mark, stacked, understood
 from fetometry.raster import polygon_mask
 from fetometry.scans.damage import errors_as_damage
+from fetometry.scans.reader import decoding
 from fetometry.scans.scan import refuse_oversize
 
 _FORMAT = "LabelMe or COCO JSON"
@@ -40,11 +42,8 @@ class CocoImage:
 
 
 def _content(path: Path) -> Any:
-    try:
-        with understood(path, _FORMAT):
-            return json.loads(path.read_bytes())
-    except OSError as error:
-        raise FetometryError(f"{path} cannot be opened ({error.strerror}).") from error
+    with decoding(path), open_input(path) as file, understood(path, _FORMAT):
+        return json.load(file)
 
 
 def entries_in(path: Path) -> list[Path] | list[CocoImage]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from fetometry.files import PathLike, path_of
+from fetometry.files import PathLike, open_input, path_of
 from fetometry.labels.drawing import Drawing
 from fetometry.labels.painted import drawing_of_array, drawing_of_image
 from fetometry.labels.polygons import CocoImage, coco_drawing, labelme_drawing
@@ -55,7 +55,7 @@ def _file_drawing(path: Path) -> Drawing:
             return _READERS[extension](path)
         if not is_image:
             return _drawing_of_scan(str(path), path)
-        with path.open("rb") as file:
+        with open_input(path) as file:
             return drawing_of_image(str(path), open_image(file))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fetometry.errors import FetometryError
+from fetometry.files import open_input
 from fetometry.labels.drawing import (
     Drawing,
     Form,
@@ -32,6 +33,8 @@ _MAX_PADDED_SLICES = 3
 def nifti_drawing(path: Path) -> Drawing:
     import nibabel
 
+    if not path.is_file():
+        raise FetometryError(f"{path} cannot be read within a ZIP; unpack it first.")
     with errors_as_damage():
         volume: Any = nibabel.load(path, mmap=False)
     _check_shape(path, volume.shape)
@@ -53,7 +56,7 @@ def nrrd_drawing(path: Path) -> Drawing:
 def _nrrd_drawing(path: Path) -> Drawing:
     import nrrd
 
-    with path.open("rb") as file:
+    with open_input(path) as file:
         with errors_as_damage():
             # Given bytes, pynrrd drops every letter that is not ASCII. Slicer writes UTF-8.
             header: Any = nrrd.read_header(line.decode(errors="replace") for line in file)

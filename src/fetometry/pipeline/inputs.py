@@ -9,7 +9,8 @@ from functools import cached_property
 from itertools import islice, repeat
 from pathlib import Path
 
-from fetometry.errors import UsageError
+from fetometry.errors import UnreadableError, UsageError
+from fetometry.files import is_zip
 from fetometry.scans.reader import decoding, looks_like_scan
 from fetometry.scans.scale_table import ScaleTable
 from fetometry.scans.scan import Scale
@@ -47,7 +48,7 @@ class Inputs:
         self._is_wanted = is_wanted
         self.scales: Sequence[Scale] | None = None
         self._working_folder = os.getcwd()
-        folders = (path if path.is_dir() else path.parent for path in given)
+        folders = (path if path.is_dir() or is_zip(path) else path.parent for path in given)
         self.root = common_root([os.path.abspath(folder) for folder in folders])
         self._hold(self._files(given))
 
@@ -104,6 +105,7 @@ def common_root(folders: list[str]) -> str:
 def name_below(root: str, absolute: str) -> str:
     """With forward slashes. Where there is no root, the drive is the first folder."""
     below = absolute[len(root) :] if root else absolute.replace(":", "")
+    below = below or os.path.basename(absolute)  # A ZIP that could not be searched.
     return below.lstrip(os.path.sep).replace(os.path.sep, "/")
 
 
@@ -130,13 +132,15 @@ def find_inputs(
 
 
 def holds_several(path: Path) -> bool:
-    """Whether it is a folder, or the DICOMDIR that lists a disc's files."""
-    return path.is_dir() or path.name.casefold() == "dicomdir"
+    """Whether it is a folder, a ZIP, or the DICOMDIR that lists a disc's files."""
+    return path.is_dir() or is_zip(path) or path.name.casefold() == "dicomdir"
 
 
 def _files_at(path: Path, is_wanted: Callable[[str], bool]) -> Iterable[tuple[str, bool]]:
     if path.is_dir():
         return _search(str(path), is_wanted, set())
+    if is_zip(path):
+        return _search_zip(str(path), is_wanted)
     return _listed_in(path) if holds_several(path) else [(str(path), True)]
 
 
@@ -185,8 +189,23 @@ def _search(
             yield from _search(
                 entry.path, is_wanted, visited, f"{entry.name}/" if below == "" else None
             )
+        elif is_zip(entry.path) and _is_ordinary(entry):
+            yield from _search_zip(entry.path, is_wanted)
         else:
             yield entry.path, _is_ordinary(entry) and is_wanted(entry.path)
+
+
+def _search_zip(path: str, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, bool]]:
+    """A ZIP that cannot be searched may hold scans, so it must show up as a failure."""
+    from fetometry.zips import files_in
+
+    try:
+        files = files_in(path)
+    except UnreadableError:
+        files = [path]
+    for file in files:
+        is_ordinary = not os.path.basename(file).startswith("._")
+        yield file, is_ordinary and (is_zip(file) or is_wanted(file))
 
 
 def _is_ordinary(entry: os.DirEntry[str]) -> bool:

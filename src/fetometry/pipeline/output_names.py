@@ -9,6 +9,7 @@ from itertools import count, islice
 import numpy as np
 
 from fetometry.errors import UsageError
+from fetometry.files import is_present
 from fetometry.pipeline.inputs import Input, Inputs
 from fetometry.scans.reader import without_extension
 from fetometry.store.store import Store
@@ -59,7 +60,7 @@ class OutputNames:
             key = os.fsencode(comparable(stem))
             owner = database.value("SELECT owner FROM output_names WHERE name = ?", key)
             # The name of an input that has gone is free again, as when an archive has moved.
-            if owner in (None, claimant) or not os.path.lexists(owner):
+            if owner in (None, claimant) or not is_present(owner):
                 break
         if stem != without_extension(item.relative):
             self._unusual[item.absolute] = stem

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fetometry.errors import UsageError
+from fetometry.files import is_present
 from fetometry.labels.polygons import CocoImage, entries_in
 from fetometry.labels.sources import label_stem, tool_extension
 from fetometry.pipeline.inputs import Inputs, find_inputs
@@ -50,7 +51,7 @@ class Pairing:
 def pair_with_masks(images: Path, masks: Path, *, both_are_labels: bool = False) -> Pairing:
     """Sub-folders count where both sides have them. `NAME_mask` and `NAME_Annotation` are of `NAME`."""
     for path in (images, masks):
-        if not path.exists():
+        if not is_present(str(path)):
             raise UsageError(f"{path} does not exist; check the path.")
     mask_entries = _labels_in(masks)
     image_entries = _labels_in(images) if both_are_labels else _pictures_in(images)

@@ -59,6 +59,13 @@ def take_in(
         yield from run.measure(workers)
 
 
+def measure_into(
+    store: Store, inputs: Inputs, measurer: Measurer, workers: Workers, *, wanted: Wanted
+) -> Iterator[Outcome]:
+    """As `take_in`, for a caller that draws no overlays and exports the tables later."""
+    return _Run(store, inputs, measurer, wanted, overlays=False).measure(workers)
+
+
 def take_in_all(
     store: Store,
     inputs: Inputs,

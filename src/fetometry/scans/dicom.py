@@ -17,6 +17,7 @@ from pydicom.filewriter import write_file_meta_info
 from pydicom.pixels.utils import iter_pixels, pixel_array
 
 from fetometry.errors import UnreadableError
+from fetometry.files import open_input
 from fetometry.reasons import Reason
 from fetometry.scans.attributes import items, number, text
 from fetometry.scans.calibration import panels_of
@@ -40,6 +41,7 @@ _DECODERS = {
     uid.JPEG2000Lossless: "pillow",
     uid.JPEG2000: "pillow",
 }
+DECODABLE_SYNTAXES = (*_DECODERS, *uid.UncompressedTransferSyntaxes)
 _JPEG_LS_BITS_BEYOND_GDCM = 6, 7
 
 
@@ -77,12 +79,15 @@ def _frames(dataset: Dataset, source: BinaryIO | Dataset, first: int) -> Iterato
     kind = _uid(text(dataset, "SOPClassUID") or text(file_meta, "MediaStorageSOPClassUID"))
     width = number(dataset, "Columns")
     height = number(dataset, "Rows")
+    # The summary picture that `serve` sends comes back in exports from the PACS.
+    if kind == uid.SecondaryCaptureImageStorage and text(dataset, "Manufacturer") == "fetometry":
+        raise UnreadableError(Reason.NO_IMAGE)
     if kind == uid.SegmentationStorage or not (width and height):
         is_cut_off = not kind or "Image Storage" in kind.name
         raise UnreadableError(Reason.DAMAGED if is_cut_off else Reason.NO_IMAGE)
     refuse_oversize(int(width), int(height))
     syntax = _uid(text(file_meta, "TransferSyntaxUID"))
-    if syntax not in _DECODERS and syntax not in uid.UncompressedTransferSyntaxes:
+    if syntax not in DECODABLE_SYNTAXES:
         raise UnreadableError(Reason.COMPRESSION, syntax=syntax.name or "No transfer syntax")
     bits = number(dataset, "BitsStored")
     if syntax in uid.JPEGLSTransferSyntaxes and bits in _JPEG_LS_BITS_BEYOND_GDCM:
@@ -116,7 +121,14 @@ def _stored_frames(
     if syntax.is_compressed:
         # Finding each frame by its number would go through the file again for every one.
         indices = frames if frames.start else None
-        return iter_pixels(source, indices=indices, raw=True, decoding_plugin=_DECODERS[syntax])
+        # A compressed frame has its own layout, whatever the tag says (PS3.5 8.2).
+        return iter_pixels(
+            source,
+            indices=indices,
+            raw=True,
+            decoding_plugin=_DECODERS[syntax],
+            planar_configuration=0,
+        )
     # pydicom's own iterator forgets after one frame that YBR 4:2:2 is subsampled.
     return (pixel_array(source, index=frame, raw=True) for frame in frames)
 
@@ -128,11 +140,7 @@ def _streamable(path: Path) -> Iterator[BinaryIO]:
     It would hold the whole of a deflated file, or of one with no header of its own. Those are
     written out plainly, to a file that has no name and that goes when it is closed.
     """
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise UnreadableError(Reason.CANNOT_OPEN, cause=error.strerror) from error
-    with file:
+    with open_input(path) as file:
         with errors_as_damage():
             has_preamble = read_preamble(file, force=True) is not None
             meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)

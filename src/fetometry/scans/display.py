@@ -13,6 +13,11 @@ from fetometry.scans.scan import to_8_bits
 # A scan is nearly grey, so the tag is overruled where the other reading leaves this share of the colour.
 CLEARLY_GREYER = 0.4
 COLOUR_SAMPLING_STEP = 8
+# Likewise for the layout, where the other reading leaves this share of the steps between rows.
+# On 496 training scans the true layout left at most 0.86, and a false one at least 1.16.
+CLEARLY_SMOOTHER = 0.95
+LAYOUT_SAMPLING_STEP = 23
+MIN_LAYOUT_SIDE = 64
 # A window that the picture fills less of than this was not chosen for it.
 MIN_WINDOW_FILLED = 0.25
 
@@ -21,7 +26,8 @@ def displayed(pixels: np.ndarray, dataset: Dataset, *, is_little_endian: bool) -
     """Grey or RGB, with black at zero."""
     interpretation = text(dataset, "PhotometricInterpretation")
     if pixels.ndim == 3:
-        return _as_rgb(pixels, is_tagged_ybr=interpretation in ("YBR_FULL", "YBR_FULL_422"))
+        is_tagged_ybr = interpretation in ("YBR_FULL", "YBR_FULL_422")
+        return _as_rgb(_in_true_layout(pixels), is_tagged_ybr=is_tagged_ybr)
     if interpretation == "PALETTE COLOR":
         palette = dataset if is_little_endian else _swapped(dataset)
         with errors_as_damage():
@@ -32,6 +38,31 @@ def displayed(pixels: np.ndarray, dataset: Dataset, *, is_little_endian: bool) -
     if interpretation == "MONOCHROME1" or text(dataset, "PresentationLUTShape") == "INVERSE":
         return ~pixels if pixels.dtype == np.uint8 else pixels.max() - pixels.astype(np.float32)
     return pixels
+
+
+def _in_true_layout(pixels: np.ndarray) -> np.ndarray:
+    """Undo a wrong `PlanarConfiguration`. In the true layout, each row is most like the next.
+
+    Colour planes that are read as interleaved show nine copies, each a third of the size.
+    """
+    height, width, channels = pixels.shape
+    if channels != 3 or min(height, width) < MIN_LAYOUT_SIDE:
+        return pixels
+    values = pixels.ravel()
+    # How far apart a pixel and the one below it lie, under each reading.
+    as_tagged, as_planes, as_interleaved = (_roughness(values, lag * width) for lag in (3, 1, 9))
+    if min(as_planes, as_interleaved) >= CLEARLY_SMOOTHER * as_tagged:
+        return pixels
+    if np.array_equal(pixels[..., 0], pixels[..., 2]):
+        return pixels  # No wrong layout is exactly grey.
+    if as_planes < as_interleaved:
+        return values.reshape(3, height, width).transpose(1, 2, 0)
+    return pixels.transpose(2, 0, 1).reshape(pixels.shape)
+
+
+def _roughness(values: np.ndarray, lag: int) -> float:
+    first = values[:-lag:LAYOUT_SAMPLING_STEP].astype(np.float32)
+    return float(np.abs(first - values[lag::LAYOUT_SAMPLING_STEP]).mean())
 
 
 def _as_rgb(pixels: np.ndarray, *, is_tagged_ybr: bool) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""PNG, JPEG, TIFF and BMP."""
+"""PNG, JPEG, TIFF, BMP, WebP, GIF and AVIF."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,12 +9,14 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from fetometry.errors import UnreadableError
+from fetometry.files import open_input
 from fetometry.reasons import Reason
 from fetometry.scans.damage import errors_as_damage
 from fetometry.scans.scan import Scan, aspect_of, refuse_oversize
 
 _Tag = ExifTags.Base
 _ARRAY_MODES = {"L", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F"}
+_ANIMATED = "WEBP", "GIF", "AVIF"
 # TIFF 6.0: the bits of NewSubfileType for a reduced copy and for a transparency mask.
 _NO_PAGE = 0b101
 _OLD_REDUCED_COPY = 2
@@ -24,11 +26,11 @@ _QUARTER_TURNS = 5, 6, 7, 8
 
 
 def image_frames(path: Path, first: int) -> Iterator[Scan]:
-    """The full-size pages of a TIFF are frames. Other formats give one."""
+    """The full-size pages of a TIFF are frames, as are those of an animation."""
     # Given a path, Pillow maps an uncompressed TIFF into memory, and then scrambles a turned one.
-    with path.open("rb") as file:
+    with open_input(path) as file:
         image = open_image(file)
-        pages = _full_pages(image) if image.format == "TIFF" else [0]
+        pages = _full_pages(image) if image.format == "TIFF" else range(_frame_count(image))
         for frame in range(first, len(pages)):
             with errors_as_damage():
                 image.seek(pages[frame])
@@ -38,9 +40,15 @@ def image_frames(path: Path, first: int) -> Iterator[Scan]:
 def open_image(file: BinaryIO) -> Image.Image:
     with errors_as_damage():
         try:
-            return Image.open(file, formats=("PNG", "JPEG", "BMP", "TIFF"))
+            return Image.open(file, formats=("PNG", "JPEG", "BMP", "TIFF", *_ANIMATED))
         except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
             raise UnreadableError(Reason.TOO_LARGE) from error
+
+
+def _frame_count(image: Image.Image) -> int:
+    """A JPEG's further pictures are previews."""
+    with errors_as_damage():
+        return getattr(image, "n_frames", 1) if image.format in _ANIMATED else 1
 
 
 def _full_pages(image: Image.Image) -> list[int]:

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from fetometry.errors import NoSuchFrameError, UnreadableError, UsageError
-from fetometry.files import PathLike
+from fetometry.files import PathLike, first_bytes, is_zip
 from fetometry.reasons import Reason
 from fetometry.scans.images import image_frames, scan_of_image
 from fetometry.scans.scan import Patient, Scan
@@ -25,9 +25,32 @@ if TYPE_CHECKING:
 type Source = PathLike | np.ndarray | Image.Image | Dataset | Scan
 
 _DICOM_EXTENSIONS = {".dcm", ".dicom"}
-EXTENSIONS = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".mp4", ".m4v", ".mov", ".avi"}
-EXTENSIONS |= _DICOM_EXTENSIONS
-_IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0")
+EXTENSIONS = {
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".webp",
+    ".gif",
+    ".avif",
+    ".heic",
+    ".heif",
+}
+EXTENSIONS |= {".mp4", ".m4v", ".mov", ".avi"} | _DICOM_EXTENSIONS
+_IMAGE_SIGNATURES = (
+    b"\x89PNG",
+    b"\xff\xd8\xff",
+    b"II*\0",
+    b"MM\0*",
+    b"II+\0",
+    b"GIF87a",
+    b"GIF89a",
+)
+# These share a container with MP4. FFmpeg would read a HEIC picture's first tile, and no more.
+_AVIF_BRANDS = {b"avif", b"avis"}
+_HEIF_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"mif2", b"msf1"}
 # With no preamble, it starts with an early tag of group 2 or 8, and then its VR or a short length.
 _BARE_DICOM = re.compile(rb"[\x02\x08]\0[\0-\x20]\0([A-Z]{2}|[\0-\xff]\0\0\0)")
 
@@ -101,6 +124,10 @@ def _frames_in_memory(source: Source, first: int) -> Iterator[Scan]:
 
 def _file_frames(path: Path, first: int) -> Iterator[Scan]:
     decoder = _decoder(path)
+    if decoder is None and is_zip(path):
+        from fetometry.zips import files_in
+
+        files_in(str(path))  # It raises whatever kept this from being searched as a folder.
     if decoder is None:
         is_named_as_scan = path.suffix.lower() in EXTENSIONS
         raise UnreadableError(Reason.NOT_AN_IMAGE if is_named_as_scan else Reason.UNKNOWN_FORMAT)
@@ -136,8 +163,9 @@ def looks_like_scan(file: str) -> bool:
     """Whether the extension or the signature is that of an image, a video or DICOM."""
     try:
         return without_extension(file) != file or _decoder(Path(file)) is not None
-    except UnreadableError:
-        return False
+    except UnreadableError as error:
+        # What is locked or damaged in a ZIP may be a scan, so it must show up as a failure.
+        return error.reason != Reason.CANNOT_OPEN
 
 
 def without_extension(name: str) -> str:
@@ -147,21 +175,31 @@ def without_extension(name: str) -> str:
 
 
 def _decoder(path: Path) -> Callable[[Path, int], Iterator[Scan]] | None:
-    try:
-        with path.open("rb") as file:
-            start = file.read(132)
-    except OSError as error:
-        raise UnreadableError(Reason.CANNOT_OPEN, cause=error.strerror) from error
+    start = first_bytes(path, 132)
     # DICOM comes first, as its preamble may hold a TIFF header.
     if start[128:] == b"DICM":
         return _dicom_frames
     is_bitmap = start[:2] == b"BM" and start[6:10] == bytes(4)
-    if is_bitmap or start.startswith(_IMAGE_SIGNATURES):
+    is_webp = start[:4] == b"RIFF" and start[8:12] == b"WEBP"
+    brands = _brands(start)
+    if is_bitmap or is_webp or start.startswith(_IMAGE_SIGNATURES) or brands & _AVIF_BRANDS:
         return image_frames
+    if brands & _HEIF_BRANDS:
+        return _refuse_heic
     if is_video(start):
         return video_frames
     is_dicom = path.suffix.lower() in _DICOM_EXTENSIONS or _BARE_DICOM.match(start)
     return _dicom_frames if is_dicom else None
+
+
+def _brands(start: bytes) -> set[bytes]:
+    """The formats that an ISO media file says it keeps to."""
+    listed = start[8 : int.from_bytes(start[:4])] if start[4:8] == b"ftyp" else b""
+    return {listed[at : at + 4] for at in range(0, len(listed), 4)}
+
+
+def _refuse_heic(path: Path, first: int) -> Iterator[Scan]:
+    raise UnreadableError(Reason.HEIC)
 
 
 def _dicom_frames(source: Path | Dataset, first: int) -> Iterator[Scan]:

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from fetometry.errors import UsageError
+from fetometry.errors import UnreadableError, UsageError
+from fetometry.files import open_input
 from fetometry.scans.reader import without_extension
 from fetometry.scans.scan import Scale
 from fetometry.tables.reading import TableRow, comparable, millimetres, path_endings, read_table
@@ -137,11 +138,11 @@ def _differ(files: list[str]) -> bool:
 
 
 def _contents(files: list[str]) -> Iterator[bytes]:
-    for path in filter(os.path.isfile, files):
+    for path in files:
         try:
-            with open(path, "rb") as file:
+            with open_input(path) as file:
                 yield hashlib.file_digest(file, "sha256").digest()
-        except OSError:
+        except UnreadableError:
             continue  # It will fail when it is read, and say why.
 
 

@@ -11,6 +11,7 @@ from typing import BinaryIO
 import cv2
 
 from fetometry.errors import UnreadableError
+from fetometry.files import file_state, open_input
 from fetometry.reasons import Reason
 from fetometry.scans.scan import Scan, aspect_of, refuse_oversize
 
@@ -26,11 +27,10 @@ def video_frames(path: Path, first: int) -> Iterator[Scan]:
     """Frames are numbered as they are shown, whatever their times."""
     if not cv2.videoio_registry.hasBackend(cv2.CAP_FFMPEG):
         raise UnreadableError(Reason.NO_VIDEO)
-    with path.open("rb") as file:
+    with open_input(path) as file:
         if _is_cut_off(file):
             raise UnreadableError(Reason.DAMAGED)
-    state = path.stat()
-    frame_count = _shown_frames(path, (state.st_size, state.st_mtime_ns))
+    frame_count = _shown_frames(path, file_state(str(path)))
     if not frame_count:
         raise UnreadableError(Reason.DAMAGED)
     with _opened(path) as capture:
@@ -50,7 +50,7 @@ def video_frames(path: Path, first: int) -> Iterator[Scan]:
 def _opened(path: Path) -> Iterator[cv2.VideoCapture]:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     # Given an open file, FFmpeg cannot take the name for a URL or a pattern.
-    with path.open("rb") as file:
+    with open_input(path) as file:
         capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])  # type: ignore[call-overload]
         try:
             width = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH))
@@ -61,7 +61,7 @@ def _opened(path: Path) -> Iterator[cv2.VideoCapture]:
 
 
 @lru_cache(maxsize=16)
-def _shown_frames(path: Path, state: tuple[int, int]) -> int:
+def _shown_frames(path: Path, state: str) -> int:
     """The stored count is an estimate, and includes frames that trimming has hidden.
 
     `state` is the file's size and time, so that a changed file is counted again.
@@ -83,7 +83,7 @@ def _aspect(capture: cv2.VideoCapture) -> float:
 
 def _is_cut_off(file: BinaryIO) -> bool:
     """Whether a top-level part is longer than what is left. FFmpeg would only stop early."""
-    size = os.fstat(file.fileno()).st_size
+    size = file.seek(0, os.SEEK_END)
     position = 0
     while position + 8 <= size:
         file.seek(position)

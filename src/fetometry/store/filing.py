@@ -6,12 +6,11 @@ part of a study or, lacking one, a folder.
 
 import hashlib
 import json
-import os
 import sqlite3
 from collections.abc import Callable
 
 from fetometry.exams.identity import women_among
-from fetometry.files import modified_ns
+from fetometry.files import is_present, modified_ns
 from fetometry.store.database import Database
 from fetometry.store.exams import Exams
 from fetometry.store.folders import FolderExams, copies_of, is_same_image, is_still_there
@@ -83,7 +82,7 @@ class Filing:
 
     def _serves_an_input(self, row: sqlite3.Row) -> bool:
         path = path_of_row(row)
-        return os.path.lexists(path) and self._is_input(path)
+        return is_present(path) and self._is_input(path)
 
     def _study_exam(self, file: MeasuredFile) -> int:
         """Return the first that may be hers. `_part_by_woman` has the last word."""

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from fetometry.exams.identity import Identity
-from fetometry.files import file_state
+from fetometry.files import file_state, is_present
 from fetometry.store.database import Database
 from fetometry.store.exams import Exams
 from fetometry.store.images import Images, MeasuredFile, identity_in, place_of
@@ -87,7 +87,7 @@ class FolderExams:
             return False
         statement = "SELECT folder, name, state FROM images WHERE exam = ? AND folder != ?"
         return not any(
-            is_still_there(row) and not os.path.lexists(os.path.join(folder, row["name"]))
+            is_still_there(row) and not is_present(os.path.join(folder, row["name"]))
             for row in self._database.rows(statement, exam, folder)
         )
 
