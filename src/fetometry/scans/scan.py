@@ -105,7 +105,9 @@ type Subject = Literal["obstetric", "other"]
 class Header:
     """What a DICOM header says about the exam, but not who the patient is. Dates are ISO 8601.
 
-    `subject` is what its body part and procedure say was examined, where they say.
+    `subject` is what its body part and procedure say was examined, where they say. `twins` is set
+    where its words name several fetuses, and `twins_in_question` too where they only ask.
+    `dates_shifted` is set where an anonymiser says that it moved the dates.
     """
 
     study_uid: str | None = None
@@ -118,6 +120,8 @@ class Header:
     subject: Subject | None = None
     operator: str | None = None
     scanner: str | None = None
+    twins_in_question: bool = False
+    dates_shifted: bool = False
 
 
 @dataclass(frozen=True)

@@ -128,9 +128,9 @@ MIGRATIONS = {
         "ALTER TABLE decisions ADD COLUMN plane TEXT",
     ),
     4: (
-        # Whose a picture is in a multiple pregnancy, as a reviewer or a table said. NULL is nobody's.
+        # Which fetus a picture shows, as a reviewer or a table said. It is keyed as `steps` is.
         """CREATE TABLE assignments (
-            digest TEXT, panel INTEGER, fetus TEXT, PRIMARY KEY (digest, panel)
+            picture BLOB, part INTEGER, fetus TEXT NOT NULL, PRIMARY KEY (picture, part)
         ) WITHOUT ROWID""",
     ),
 }

@@ -22,11 +22,15 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class TableRow:
-    """The cells of the known columns. `number` counts from 1, as a spreadsheet does."""
+    """`cells` are the known columns', and `others` the rest, each with its heading as typed.
+
+    `number` counts from 1, as a spreadsheet does.
+    """
 
     table: Path
     number: int
     cells: dict[str, str]
+    others: tuple[tuple[str, str], ...] = ()
 
     def refusal(self, problem: str) -> UsageError:
         return UsageError(f"{self.table}, row {self.number}: {problem}")
@@ -40,6 +44,13 @@ class _Header:
     headings: list[str]
     places: dict[str, list[int]]
     lines: Iterator[tuple[int, list[str]]]
+
+    @property
+    def others(self) -> dict[int, str]:
+        """The headings of the unknown columns, by place."""
+        used = {at for places in self.places.values() for at in places}
+        headings = enumerate(heading.strip() for heading in self.headings)
+        return {at: heading for at, heading in headings if heading and at not in used}
 
 
 def comparable(name: str) -> str:
@@ -134,20 +145,20 @@ def _header(
 
 
 def _name_ignored_columns(path: Path, header: _Header) -> None:
-    used = {at for places in header.places.values() for at in places}
-    others = [text.strip() for at, text in enumerate(header.headings) if at not in used]
-    if ignored := [f"'{heading}'" for heading in others if heading]:
+    if ignored := [f"'{heading}'" for heading in header.others.values()]:
         logger.warning("%s: these columns are not used: %s.", path, _first_few(ignored))
 
 
 def _rows(path: Path, header: _Header) -> Iterator[TableRow]:
     width = len(header.headings)
+    others = header.others
     for number, line in header.lines:
         cells = {at: unicodedata.normalize("NFKC", cell).strip() for at, cell in enumerate(line)}
         known = {column: cells.get(places[0], "") for column, places in header.places.items()}
         if not any(known.values()):
             continue
-        row = TableRow(path, number, known)
+        unknown = tuple((heading, cells.get(at, "")) for at, heading in others.items())
+        row = TableRow(path, number, known, unknown)
         # In a workbook, a comma cannot have pushed a cell out of its column.
         if not header.sheet.name and any(cell.strip() for cell in line[width:]):
             raise row.refusal("there are more cells than headings; quote any value with a comma.")
