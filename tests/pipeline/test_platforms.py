@@ -25,7 +25,7 @@ def test_inputs_on_two_drives_keep_their_drives_apart(monkeypatch):
 
 
 def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
-    monkeypatch.setattr(pool, "_process_pool", lambda count, *_: pool.Executor())
+    monkeypatch.setattr(pool, "process_pool", lambda count, *_: pool.Executor())
     monkeypatch.setattr(sys, "platform", "win32")
     with pool.Workers(96).started(1000) as (_, count):
         assert count == 61

@@ -14,6 +14,7 @@ from fetometry.store.changes import Changes
 from fetometry.store.database import Database
 from fetometry.store.history import picture_key
 from fetometry.store.images import Images, StoredImage, image_code
+from fetometry.store.outbox import Outbox
 from fetometry.store.publications import Publication, Publications
 from fetometry.tables.reading import comparable
 
@@ -111,6 +112,7 @@ def erase_rows(database: Database, traces: Traces) -> None:
     for exam in traces.exams:
         Changes(database).mark_exam(exam)
         Publications(database).put(exam, Publication())
+        Outbox(database).withdraw(exam)
         database.rows("DELETE FROM statements WHERE exam = ?", exam)
         database.rows("DELETE FROM exams WHERE id = ?", exam)
     for name, hashes in traces.outputs.items():

@@ -132,5 +132,36 @@ MIGRATIONS = {
         """CREATE TABLE assignments (
             picture BLOB, part INTEGER, fetus TEXT NOT NULL, PRIMARY KEY (picture, part)
         ) WITHOUT ROWID""",
+        # What `serve` has received, as in `inbox.py`. A file that has expired is no longer kept.
+        """CREATE TABLE received (
+            name TEXT PRIMARY KEY,
+            study TEXT NOT NULL,
+            patient TEXT NOT NULL,
+            arrived_s REAL NOT NULL,
+            state TEXT NOT NULL,
+            image INTEGER,
+            problem TEXT,
+            is_kept INTEGER NOT NULL
+        )""",
+        "CREATE INDEX received_by_study ON received (study, state)",
+        "CREATE INDEX received_by_state ON received (state)",
+        "CREATE INDEX received_by_age ON received (arrived_s) WHERE is_kept",
+        """CREATE TABLE open_studies (
+            study TEXT PRIMARY KEY, study_uid TEXT NOT NULL, last_arrived_s REAL NOT NULL
+        )""",
+        # The exams whose results go to the PACS, and their objects. A sent one has no `content`.
+        "CREATE TABLE pacs_exams (exam INTEGER PRIMARY KEY, problem TEXT)",
+        """CREATE TABLE outbox (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            exam INTEGER NOT NULL,
+            instance_uid TEXT NOT NULL,
+            is_structured_report INTEGER NOT NULL,
+            refusals INTEGER NOT NULL DEFAULT 0,
+            retry_s REAL NOT NULL DEFAULT 0,
+            problem TEXT,
+            content BLOB,
+            UNIQUE (exam, instance_uid)
+        )""",
+        "CREATE INDEX outbox_waiting ON outbox (id) WHERE content IS NOT NULL",
     ),
 }

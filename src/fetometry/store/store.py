@@ -22,7 +22,9 @@ from fetometry.store.database import Database
 from fetometry.store.decisions import Decisions
 from fetometry.store.exams import Exams
 from fetometry.store.images import Images
+from fetometry.store.inbox import Inbox
 from fetometry.store.layout import DATABASE, RUN_FILE
+from fetometry.store.outbox import Outbox
 from fetometry.store.outputs import Outputs
 from fetometry.store.patients import Patients
 from fetometry.store.publications import Publications
@@ -61,6 +63,8 @@ class Store:
         self.changes = Changes(self.database)
         self.publications = Publications(self.database)
         self.outputs = Outputs(self.database, folder)
+        self.inbox = Inbox(self.database)
+        self.outbox = Outbox(self.database)
 
     def __enter__(self) -> Self:
         return self

@@ -61,7 +61,7 @@ class Workers:
             count = min(count, MAX_WINDOWS_WORKERS)
         threads = cv2.getNumThreads()
         others = set(multiprocessing.active_children())
-        pool = _process_pool(count, self.background)
+        pool = process_pool(count, self.background)
         try:
             yield pool, count
         except BaseException:
@@ -73,7 +73,7 @@ class Workers:
             cv2.setNumThreads(threads)
 
 
-def _process_pool(count: int, background: bool) -> Executor:
+def process_pool(count: int, background: bool) -> Executor:
     """Python's own `forkserver` and `spawn` run the caller's script again in each worker.
 
     A script with no `if __name__ == "__main__"` could then not measure a folder, so neither is used.
