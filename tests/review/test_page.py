@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.helpers import cli, csv_rows, dicom, save, save_dicom, save_sweep, simulated, wait_until
 from tests.review.driving import choose_in, drag, pick, press, settle, type_in, value, visit
+from tests.scans.test_ruler import with_ruler
 
 
 def test_checking_survives_a_kill_and_reaches_the_report(page, serve, exam, tmp_path):
@@ -77,6 +78,21 @@ def test_a_ruler_and_crown_rump_calipers_on_a_declined_scan(page, serve, tmp_pat
     expect(page.locator(".value b")).to_have_text("60.0 mm")
     expect(page.locator("#worksheet")).to_contain_text("12+3")
     assert page.locator("img").count() == 0
+
+
+@pytest.mark.parametrize("is_dragged", [False, True])
+def test_setting_the_scale_starts_from_the_rulers_ticks(page, serve, tmp_path, is_dragged):
+    save(tmp_path / "in/a.png", with_ruler(simulated("head").pixels, 25, first=20))
+    visit(page, serve(tmp_path / "in", "-o", tmp_path / "out")[1], 1)
+    press(page, "s")
+    expect(page.locator(".tick")).to_have_count(21)
+    if is_dragged:
+        drag(page, (32, 48), (28, 292))
+    else:
+        press(page, "Enter")
+    type_in(page.locator("#ruler-mm"), "50")
+    press(page, "Enter")
+    expect(page.locator("#scale")).to_contain_text("0.2000 mm")
 
 
 def test_a_humerus_and_a_cerebellum_reach_every_output(page, serve, tmp_path):

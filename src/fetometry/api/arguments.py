@@ -39,12 +39,17 @@ def optional_path(given: PathLike | None) -> Path | None:
 
 
 def inputs_in(
-    paths: Paths, mm_per_px: float | None = None, scale_table: PathLike | None = None
+    paths: Paths,
+    mm_per_px: float | None = None,
+    scale_table: PathLike | None = None,
+    ruler: float | None = None,
 ) -> Inputs:
     given = [path_of(path) for path in listed(paths)]
     if not given:
         raise UsageError("No input was given; name a file or a folder.")
-    return find_inputs(given, mm_per_px=mm_per_px, scale_table=optional_path(scale_table))
+    return find_inputs(
+        given, mm_per_px=mm_per_px, scale_table=optional_path(scale_table), ruler=ruler
+    )
 
 
 def results_folder(output: PathLike) -> Path:

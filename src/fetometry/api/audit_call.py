@@ -26,6 +26,7 @@ def audit(
     *,
     mm_per_px: float | None = None,
     scale_table: PathLike | None = None,
+    ruler: float | None = None,
     reference: PathLike | None = None,
     by: str = "operator",
     dates: PathLike | None = None,
@@ -39,7 +40,7 @@ def audit(
 
     Parameters
     ----------
-    inputs, output, mm_per_px, scale_table, dates, jobs, scheduler, observer : As for `report`.
+    inputs, output, mm_per_px, scale_table, ruler, dates, jobs, scheduler, observer : As for `report`.
     reference : A table of sizes in millimetres, by file, accession number or study.
     by : `operator`, `scanner` or `month`.
     charts : The growth charts for this audit alone; by default, the folder's.
@@ -54,10 +55,12 @@ def audit(
     chart_set = chart_set_named(charts)
     references = None if reference is None else ReferenceTable(path_of(reference))
     dates_table = None if dates is None else DatesTable(path_of(dates))
-    found = inputs_in(inputs, mm_per_px, scale_table)
+    found = inputs_in(inputs, mm_per_px, scale_table, ruler)
     workers = Workers(jobs, scheduler)
     choices = {"reference": reference, "by": by, "dates": dates, "identify": identify}
-    options = run_options("audit", inputs, mm_per_px, scale_table, charts=charts, **choices)
+    options = run_options(
+        "audit", inputs, mm_per_px, scale_table, ruler=ruler, charts=charts, **choices
+    )
     with Store(path_of(output)) as store:
         store.outputs.refuse_to_lose(*AUDIT_FILES)
         images = take_in_all(

@@ -20,7 +20,7 @@ from fetometry.files import PathLike, path_of
 from fetometry.pipeline.inputs import holds_several
 from fetometry.pipeline.outcomes import measure_inputs, observed
 from fetometry.scans.reader import Source, is_in_memory, read_frames
-from fetometry.scans.scan import Scale
+from fetometry.scans.scaling import Scaling
 from fetometry.workers.observer import Observer
 from fetometry.workers.pool import Workers
 
@@ -32,6 +32,7 @@ def measure(
     view: str | None = None,
     model: ModelSource | None = None,
     scale_table: PathLike | None = None,
+    ruler: float | None = None,
     output: PathLike | None = None,
     overlays: bool = True,
     site: PathLike | None = None,
@@ -49,6 +50,8 @@ def measure(
     view : Take every image as this view. Every other check still applies.
     model : With `view`, measure the mask of this model from `train`.
     scale_table : A table that gives each plain image its scale.
+    ruler : The millimetres between the long ticks of the ruler in each picture, which then gives
+        the scale wherever nothing else does.
     output : A results folder, to keep the records in and to resume from.
     overlays : With `output`, whether to save each image with its calipers, and keep a crop of it
         for later reports.
@@ -68,7 +71,7 @@ def measure(
     is_one_file = is_path(source) and not holds_several(path_of(source))
     if (is_one_file or is_in_memory(source)) and output is None and scale_table is None:
         measurer = replace(measurer_for(view, model), threads=Workers(jobs).threads_for(1))
-        found = _measure_one(source, mm_per_px, measurer)  # type: ignore[arg-type]
+        found = _measure_one(source, Scaling.of_options(mm_per_px, ruler), measurer)  # type: ignore[arg-type]
         return list(map(site_in(site, model).apply, found))
     records = measure_each(
         source,  # type: ignore[arg-type]
@@ -76,6 +79,7 @@ def measure(
         view=view,
         model=model,
         scale_table=scale_table,
+        ruler=ruler,
         output=output,
         overlays=overlays,
         site=site,
@@ -85,9 +89,8 @@ def measure(
     return list(records)
 
 
-def _measure_one(source: Source, mm_per_px: float | None, measurer: Measurer) -> list[Record]:
-    scale = Scale.of_option(mm_per_px)
-    records = measurer.measure(scan.given(scale) for scan in read_frames(source))
+def _measure_one(source: Source, scaling: Scaling, measurer: Measurer) -> list[Record]:
+    records = measurer.measure(scaling.each(read_frames(source)))
     file = str(source) if is_path(source) else None
     return [replace(record, file=file) for record in records]
 
@@ -99,6 +102,7 @@ def measure_each(
     view: str | None = None,
     model: ModelSource | None = None,
     scale_table: PathLike | None = None,
+    ruler: float | None = None,
     output: PathLike | None = None,
     overlays: bool = True,
     site: PathLike | None = None,
@@ -113,7 +117,7 @@ def measure_each(
     measurer = measurer_for(view, model)
     fitted = site_in(site, model)
     workers = Workers(jobs, scheduler)
-    found = inputs_in(inputs, mm_per_px, scale_table)
+    found = inputs_in(inputs, mm_per_px, scale_table, ruler)
     with ExitStack() as stack:
         if output is None:
             outcomes = measure_inputs(found, measurer, workers, fitted)
@@ -125,7 +129,7 @@ def measure_each(
 
             store = stack.enter_context(Store(path_of(output), fitted))
             options = run_options(
-                "measure", inputs, mm_per_px, scale_table, overlays=overlays, site=site
+                "measure", inputs, mm_per_px, scale_table, ruler=ruler, overlays=overlays, site=site
             )
             outcomes = take_in(
                 store,

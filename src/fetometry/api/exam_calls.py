@@ -40,6 +40,7 @@ def report(
     *,
     mm_per_px: float | None = None,
     scale_table: PathLike | None = None,
+    ruler: float | None = None,
     lmp: str | date | None = None,
     edd: str | date | None = None,
     dates: PathLike | None = None,
@@ -61,7 +62,7 @@ def report(
     inputs : A file or folder, or a list of them. With none, the options are for every exam in
         `output`, and only what is out of date is written.
     output : The results folder. It remembers every image, date and decision that it is given.
-    mm_per_px, scale_table, site, jobs, scheduler : As for `measure`.
+    mm_per_px, scale_table, ruler, site, jobs, scheduler : As for `measure`.
     lmp, edd : For one exam, the first day of the last period or the settled due date.
     dates : A table of those for many exams, which can also link folders of plain images.
     scan_date : For one exam of plain images, the day of the scan.
@@ -83,14 +84,16 @@ def report(
     chart_set = chart_set_named(charts)
     typed = Supplied.parse({"lmp": lmp, "edd": edd, "scan_date": scan_date, "crl_mm": crl_mm})
     table = None if dates is None else DatesTable(path_of(dates))
-    if inputs is None and (mm_per_px is not None or scale_table is not None):
+    if inputs is None and (mm_per_px, scale_table, ruler) != (None, None, None):
         raise UsageError("A scale is for files that are measured; name them too.")
-    found = None if inputs is None else inputs_in(inputs, mm_per_px, scale_table)
+    found = None if inputs is None else inputs_in(inputs, mm_per_px, scale_table, ruler)
     folder = results_folder(output) if found is None else path_of(output)
     workers = Workers(jobs, scheduler)
     observer = observer or Observer()
     choices = {"dates": dates, "charts": charts, "dicom": dicom, "identify": identify, "site": site}
-    options = run_options("report", inputs, mm_per_px, scale_table, **choices, **typed.given)
+    options = run_options(
+        "report", inputs, mm_per_px, scale_table, ruler=ruler, **choices, **typed.given
+    )
     with Store(folder, site_in(site)) as store:
         store.outputs.refuse_to_lose(EXAMS_CSV)
         if found is None:
@@ -152,6 +155,7 @@ def open_review(
     *,
     mm_per_px: float | None = None,
     scale_table: PathLike | None = None,
+    ruler: float | None = None,
     model: ModelSource | None = None,
     site: PathLike | None = None,
     only: PathLike | None = None,
@@ -164,7 +168,7 @@ def open_review(
 
     Parameters
     ----------
-    inputs, output, mm_per_px, scale_table, site, charts : As for `report`.
+    inputs, output, mm_per_px, scale_table, ruler, site, charts : As for `report`.
     only : A table whose `image_code` column names the images to show, such as an audit's
         disagreements.csv.
     model : A model from `train`, for Teach to start from.
@@ -175,7 +179,7 @@ def open_review(
     from fetometry.review.link import open_link
     from fetometry.review.shortlist import narrow_to_table
 
-    found = inputs_in(inputs, mm_per_px, scale_table)
+    found = inputs_in(inputs, mm_per_px, scale_table, ruler)
     start_model = loaded(model)
     chart_set = chart_set_named(charts)
     with Store(path_of(output), site_in(site)) as store:
@@ -186,7 +190,9 @@ def open_review(
         on_link(link.url)
         from fetometry.review.server import serve  # It loads while the browser does.
 
-        options = run_options("review", inputs, mm_per_px, scale_table, site=site, only=only)
+        options = run_options(
+            "review", inputs, mm_per_px, scale_table, ruler=ruler, site=site, only=only
+        )
         serve(
             link,
             found,

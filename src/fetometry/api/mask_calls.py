@@ -30,7 +30,7 @@ from fetometry.pipeline.labelled import Labelled, TrainingSet, preview_path, sav
 from fetometry.pipeline.mask_files import Segmented, segment_into
 from fetometry.pipeline.pairing import Pair, pair_with_masks
 from fetometry.scans.reader import Source, read
-from fetometry.scans.scan import Scale
+from fetometry.scans.scaling import Scaling
 from fetometry.segmentation.features import Features, Partition
 from fetometry.store.store import Store
 from fetometry.workers.observer import Observer
@@ -47,6 +47,7 @@ def segment(
     strokes: LabelSource | None = None,
     frame: int = 0,
     mm_per_px: float | None = None,
+    ruler: float | None = None,
 ) -> Segmentation:
     """Outline one frame.
 
@@ -57,14 +58,18 @@ def segment(
     crf : Whether to add context with the CRF.
     strokes : Corrections, as `Segmentation.with_strokes` takes them.
     mm_per_px : The width of a pixel, for the result's `sizes`. It never overrides a DICOM region's.
+    ruler : As for `measure`.
 
     >>> from fetometry.scans.simulate import simulate
     >>> segment(simulate("head").pixels).mask.shape
     (540, 800)
     """
     segmenter = loaded(model) or Outliner()
-    scale = Scale.of_option(mm_per_px)
-    result = segmenter.segment(read(source, frame=frame).given(scale), crf=crf)
+    scan = read(source, frame=frame)
+    # With no ruler to use, there is no need to look for one.
+    scaling = Scaling.of_options(mm_per_px, ruler)
+    scaled = scaling.one(scan) if ruler else scan.given(scaling.scale)
+    result = segmenter.segment(scaled, crf=crf)
     return result if strokes is None else result.with_strokes(strokes)
 
 
@@ -77,6 +82,7 @@ def segment_files(
     marginals: bool = False,
     mm_per_px: float | None = None,
     scale_table: PathLike | None = None,
+    ruler: float | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     observer: Observer | None = None,
@@ -89,16 +95,16 @@ def segment_files(
     output : The results folder. A mask there that has been edited is kept.
     model, crf : As for `segment`.
     marginals : Whether to save each pixel's probability as a picture too.
-    mm_per_px, scale_table, jobs, scheduler : As for `measure`.
+    mm_per_px, scale_table, ruler, jobs, scheduler : As for `measure`.
     observer : It is told of the progress.
     """
     trained = loaded(model)
     if not crf and trained is None:
         logger.warning("--no-crf changes nothing here: the bundled network uses no CRF.")
-    found = inputs_in(inputs, mm_per_px, scale_table)
+    found = inputs_in(inputs, mm_per_px, scale_table, ruler)
     workers = Workers(jobs, scheduler)
     options = run_options(
-        "segment", inputs, mm_per_px, scale_table, model=model_name(model), crf=crf
+        "segment", inputs, mm_per_px, scale_table, ruler=ruler, model=model_name(model), crf=crf
     )
     with Store(path_of(output)) as store:
         results = segment_into(

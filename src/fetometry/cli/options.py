@@ -63,7 +63,13 @@ def scale[Command: Callable[..., Any]](command: Command) -> Command:
     one = click.option(
         "--mm-per-px", type=float, metavar="X", help="The pixel size of one plain image."
     )
-    return one(table(command))
+    ruler = click.option(
+        "--ruler",
+        type=float,
+        metavar="MM",
+        help="Take each picture's scale from its ruler, whose long ticks are this far apart.",
+    )
+    return one(table(ruler(command)))
 
 
 def workers[Command: Callable[..., Any]](command: Command) -> Command:

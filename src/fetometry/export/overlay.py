@@ -15,6 +15,8 @@ from fetometry.biometry.record import Record
 from fetometry.labels.values import UNLABELLED
 from fetometry.raster import draw_line
 from fetometry.scans.blanking import blank_outside_field
+from fetometry.scans.ruler import Ruler
+from fetometry.scans.scaling import PICTURE_RULER, rulers_of
 from fetometry.scans.scan import Scan
 
 # One byte a pixel makes the PNG four times as quick to write: greys, then a ramp of the ink.
@@ -59,7 +61,12 @@ def overlay(scan: Scan, records: Sequence[Record], field: np.ndarray | None = No
                 shown[top:bottom, left:right] = 0
             _draw_calipers(ink, record, weight)
             caption += _caption(record)
-        _write(shown[top:bottom, left:right], ink[top:bottom, left:right], caption)
+        caption_top = top + _write(
+            shown[top:bottom, left:right], ink[top:bottom, left:right], caption
+        )
+        if record.scale.source == PICTURE_RULER and record.scale.mm_per_px:
+            for ruler in rulers_of(scan, panel):
+                _draw_ticks(ink[:caption_top], ruler, record.scale.mm_per_px[1], weight)
     indices = cv2.LUT(shown, _GREY_INDEX)
     cv2.copyTo(cv2.LUT(ink, _INK_INDEX), (ink > 63).view(np.uint8), indices)
     return _in_palette(indices, _PALETTE)
@@ -124,8 +131,24 @@ def _draw_calipers(ink: np.ndarray, record: Record, weight: int) -> None:
         _put_text(ink, name, (x + 8, y - 8), 0.35 * weight, (weight + 1) // 2)
 
 
-def _write(shown: np.ndarray, ink: np.ndarray, lines: list[str]) -> None:
-    """At the bottom left, on a darkened strip."""
+def _draw_ticks(ink: np.ndarray, ruler: Ruler, mm_per_px: float, weight: int) -> None:
+    """The ruler itself is blanked. Its ticks say how far each lies from the first long one."""
+    inward = 1 if ruler.column < ink.shape[1] / 2 else -1
+    zero = next(iter(ruler.long_rows), ruler.rows[0])
+    rows = [row for row in ruler.rows if row < len(ink)]
+    for row in rows:
+        reach = (7 if row in ruler.long_rows else 3) * weight
+        ends = np.array([(ruler.column, row), (ruler.column + inward * reach, row)])
+        draw_line(ink, ends, 255, weight, is_closed=False)
+        if row in (*ruler.long_rows, rows[0], rows[-1]):
+            left = ruler.column + (9 if inward > 0 else -36) * weight
+            baseline = max(round(row), 4 * weight) + 2 * weight
+            text = f"{abs(row - zero) * mm_per_px:.0f} mm"
+            _put_text(ink, text, (left, baseline), 0.22 * weight, (weight + 1) // 2)
+
+
+def _write(shown: np.ndarray, ink: np.ndarray, lines: list[str]) -> int:
+    """Write at the bottom left, on a darkened strip, and return the row where that starts."""
     size = max(ink.shape[1] / 1250, 0.3)
     pitch = round(36 * size)
     weight = max(round(size), 1)
@@ -135,6 +158,7 @@ def _write(shown: np.ndarray, ink: np.ndarray, lines: list[str]) -> None:
         bottom = baseline + pitch // 4
         shown[max(bottom - pitch, 0) : max(bottom, 0), : width + pitch] //= 4
         _put_text(ink, line, (pitch // 2, baseline), size, weight)
+    return max(len(ink) - pitch * len(lines) - pitch // 2, 1)
 
 
 def _put_text(

@@ -24,6 +24,7 @@ SCALE_SOURCES = {
     "dicom-pixel-spacing": "from the file's pixel spacing",
     "mm-per-px": "supplied by the user",
     "scale-table": "from the user's table",
+    "ruler": "from the picture's ruler",
     "reviewer-ruler": "set by the reviewer",
 }
 

@@ -73,9 +73,9 @@ class FileJob:
         latest: list[Scan] = []
 
         def frames() -> Iterator[Scan]:
-            for scan in read_frames(item.path):
+            for scan in item.scaling.each(read_frames(item.path)):
                 latest[:] = [scan]
-                yield scan.given(item.scale)
+                yield scan
 
         try:
             records = [replace(each, file=item.file) for each in self.measurer.measure(frames())]

@@ -13,6 +13,7 @@ from fetometry.errors import UnreadableError, UsageError
 from fetometry.files import is_zip
 from fetometry.scans.reader import decoding, looks_like_scan
 from fetometry.scans.scale_table import ScaleTable
+from fetometry.scans.scaling import UNSCALED, Scaling
 from fetometry.scans.scan import Scale
 from fetometry.store import layout
 from fetometry.tables.reading import comparable
@@ -29,7 +30,7 @@ class Input:
     file: str
     absolute: str
     relative: str
-    scale: Scale | None = None
+    scaling: Scaling = UNSCALED
 
     @property
     def path(self) -> Path:
@@ -47,6 +48,7 @@ class Inputs:
         self.is_shortlist = False
         self._is_wanted = is_wanted
         self.scales: Sequence[Scale] | None = None
+        self.ruler_mm: float | None = None
         self._working_folder = os.getcwd()
         folders = (path if path.is_dir() or is_zip(path) else path.parent for path in given)
         self.root = common_root([os.path.abspath(folder) for folder in folders])
@@ -68,13 +70,15 @@ class Inputs:
         scales: Iterable[Scale | None] = self.scales or repeat(None)
         for file, scale in zip(files, scales, strict=False):
             absolute = os.path.normpath(os.path.join(self._working_folder, file))
-            yield Input(file, absolute, name_below(self.root, absolute), scale)
+            yield Input(
+                file, absolute, name_below(self.root, absolute), Scaling(scale, self.ruler_mm)
+            )
 
     def keep_only(self, absolutes: Container[str | None]) -> None:
         self.is_shortlist = True
         kept = [item for item in self if item.absolute in absolutes]
         self._hold(item.file for item in kept)
-        self.scales = self.scales and [item.scale for item in kept if item.scale]
+        self.scales = self.scales and [item.scaling.scale for item in kept if item.scaling.scale]
 
     def includes(self, absolute: str) -> bool:
         return absolute in self._absolutes
@@ -110,11 +114,17 @@ def name_below(root: str, absolute: str) -> str:
 
 
 def find_inputs(
-    given: Sequence[Path], *, mm_per_px: float | None = None, scale_table: Path | None = None
+    given: Sequence[Path],
+    *,
+    mm_per_px: float | None = None,
+    scale_table: Path | None = None,
+    ruler: float | None = None,
 ) -> Inputs:
     if mm_per_px is not None and scale_table is not None:
         raise UsageError("Give either --mm-per-px or --scale-table, not both.")
+    for_all = Scaling.of_options(mm_per_px, ruler)
     inputs = Inputs(given)
+    inputs.ruler_mm = for_all.ruler_mm
     if not len(inputs):
         places = ", ".join(map(str, given))
         raise UsageError(f"There is no image, video or DICOM file in {places}; check the path.")
@@ -122,7 +132,7 @@ def find_inputs(
         inputs.scales = ScaleTable(scale_table).scales(
             [item.absolute for item in inputs], inputs.root
         )
-    elif scale := Scale.of_option(mm_per_px):
+    elif scale := for_all.scale:
         if len(inputs) > 1:
             raise UsageError(
                 "Zoom differs from image to image, so --mm-per-px takes one file; use --scale-table."

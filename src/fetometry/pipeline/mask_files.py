@@ -90,7 +90,7 @@ class _MaskJob:
     def __call__(self, task: tuple[Input, OutputName]) -> _Staged:
         item, name = task
         try:
-            frames = [self._frame(scan.given(item.scale), name) for scan in read_frames(item.path)]
+            frames = [self._frame(scan, name) for scan in item.scaling.each(read_frames(item.path))]
         except UnreadableError as error:
             if error.reason == Reason.NO_IMAGE:
                 return _Staged(MaskStatus.PASSED_OVER)

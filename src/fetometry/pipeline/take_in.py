@@ -22,7 +22,7 @@ from fetometry.pipeline.file_job import FileJob, FileResult, FileTask
 from fetometry.pipeline.inputs import Input, Inputs
 from fetometry.pipeline.outcomes import Outcome, file_results, observed
 from fetometry.pipeline.output_names import OutputNames
-from fetometry.scans.scan import Scale
+from fetometry.scans.scaling import Scaling
 from fetometry.store import layout
 from fetometry.store.filing import Filing
 from fetometry.store.images import MeasuredFile
@@ -139,8 +139,8 @@ class _Run:
                 for batch in _batches(steps, may_wait=not self._store.images.is_empty()):
                     yield from self._commit(batch)
 
-    def _stamp_of(self, scale: Scale | None) -> str:
-        options = json.dumps([scale and asdict(scale), self.settings, __version__])
+    def _stamp_of(self, scaling: Scaling) -> str:
+        options = json.dumps([asdict(scaling), self.settings, __version__])
         return hashlib.sha256(options.encode()).hexdigest()[:16]
 
     def _stored_images(self) -> array[int]:
@@ -152,7 +152,7 @@ class _Run:
             states = [file_state(item.absolute) if self._has_overlay(item) else "" for item in some]
             with self._store.database.reading():
                 for item, state in zip(some, states, strict=True):
-                    image = self._store.images.find(item.absolute, state, self._stamp(item.scale))
+                    image = self._store.images.find(item.absolute, state, self._stamp(item.scaling))
                     images.append(image or _TO_DO)
         return images
 
@@ -196,7 +196,7 @@ class _Run:
     def _measured(self, item: Input, result: FileResult) -> MeasuredFile:
         # With no stamp, a file that failed is tried again by every run.
         has_failed = any(record.status == Status.FAILED for record in result.records)
-        stamp = None if has_failed else self._stamp(item.scale)
+        stamp = None if has_failed else self._stamp(item.scaling)
         return MeasuredFile(
             item.absolute,
             result.state,

@@ -99,6 +99,7 @@ class Checking:
             "size": scan.pixels.shape[::-1],
             "frames": scan.frame_count,
             "panels": [each.box for each in scan.panels],
+            "ruler": self._scans.ticks(number, record.frame, record.panel),
         }
 
     def act(self, number: int, place: int, request: Json) -> Json:

@@ -12,6 +12,7 @@ from fetometry.pipeline.outcomes import Outcome
 from fetometry.review.requests import BadRequestError
 from fetometry.scans.blanking import blank_outside_field
 from fetometry.scans.reader import read
+from fetometry.scans.scaling import rulers_of
 from fetometry.scans.scan import Scan
 
 _GONE = "This file has been moved or changed since it was measured; start the review again."
@@ -38,6 +39,7 @@ class Scans:
         self.done = 0
         self._states: dict[int, str] = {}
         self._cached = lru_cache(maxsize=8)(self._read)
+        self.ticks = lru_cache(maxsize=8)(self._ticks)
 
     def add(self, outcome: Outcome) -> None:
         """Outcomes come in the order of the inputs."""
@@ -79,7 +81,20 @@ class Scans:
 
     def _read(self, number: int, frame: int) -> Scan:
         item = self.inputs[number]
-        return read(item.path, frame=frame).given(item.scale)
+        return item.scaling.one(read(item.path, frame=frame))
+
+    def _ticks(self, number: int, frame: int, panel: int) -> dict[str, list[tuple[int, float]]]:
+        """Return the ruler's `ticks`, and the `line` between two of them that setting a scale starts from."""
+        scan = self._cached(number, frame)
+        is_fixed = scan.panels[panel].scale.source == "dicom-region"
+        rulers = [] if is_fixed else rulers_of(scan, panel)
+        line = []
+        if len(rulers) == 1:
+            (ruler,) = rulers
+            has_two_long = ruler.period and len(ruler.long_rows) > 1
+            ends = ruler.long_rows[:2] if has_two_long else (ruler.rows[0], ruler.rows[-1])
+            line = [(ruler.column, row) for row in ends]
+        return {"ticks": [(each.column, row) for each in rulers for row in each.rows], "line": line}
 
     def picture(self, number: int, frame: int, margins: int) -> bytes:
         scan = self.scan(number, frame)

@@ -2,7 +2,7 @@
 import { caliperShapes, crossAxis, handles, isInside, keptWithin, moveHandle, overlap, span } from "./calipers.js";
 import { structureNamed, structures, structuresIn, views } from "./catalogue.js";
 import { drawPanel } from "./panel.js";
-import { askForLength } from "./ruler.js";
+import { askForLength, rulerHint, snapped, tickShapes } from "./ruler.js";
 import { api, byId, press, say, shape, warn } from "./shared.js";
 import { Sheet } from "./sheet.js";
 import { Trail } from "./trail.js";
@@ -26,7 +26,7 @@ export class Check {
   firstFrame = (detail) => detail.draft.frame;
 
   keys = {
-    Enter: () => this.#decide("accept"),
+    Enter: () => (this.#armed === "ruler" && this.#rulerLine ? this.#askForScale() : this.#decide("accept")),
     r: () => this.#decide("reject"),
     w: () => this.#sheet.detail.has_decision && this.#act("withdraw"),
     z: () => this.#travel("undo"),
@@ -99,7 +99,7 @@ export class Check {
   marks() {
     const { toScreen, frame } = this.viewer;
     if (!this.#sheet || this.#sheet.detail.problem) return [];
-    if (this.#armed === "ruler") return caliperShapes(this.#rulerLine ?? [], toScreen);
+    if (this.#armed === "ruler") return [...tickShapes(this.#ticks, toScreen), ...caliperShapes(this.#rulerLine ?? [], toScreen)];
     const shades = this.#otherPanels().map(([, [left, top, right, bottom]]) => {
       const [[x, y], [farX, farY]] = [toScreen([left - 0.5, top - 0.5]), toScreen([right - 0.5, bottom - 0.5])];
       return shape("rect", { class: "other-panel", x, y, width: farX - x, height: farY - y });
@@ -167,21 +167,31 @@ export class Check {
     return { move: (point) => (last = point), end, isCommand: true };
   }
 
+  get #ticks() {
+    return this.#sheet.detail.ruler?.ticks ?? [];
+  }
+
   #rulerDrag(start) {
-    const sheet = this.#sheet;
+    const before = this.#rulerLine;
+    const onTick = (point) => snapped(point, this.#ticks, this.viewer);
     const end = async () => {
-      const line = this.#rulerLine;
-      if (!line || !this.#isDrag(...line)) return;
-      askForLength().then((millimetres) =>
-        command(async () => {
-          await this.#arm(null);
-          if (!millimetres) return;
-          sheet.edit({ ruler_mm_per_px: millimetres / span(...line, this.viewer.aspect) });
-          await this.#keep(sheet);
-        }),
-      );
+      if (this.#rulerLine !== before && this.#isDrag(...this.#rulerLine)) return this.#askForScale();
+      this.#rulerLine = before;
+      this.viewer.draw();
     };
-    return { move: (point) => (this.#rulerLine = [start, point]), end };
+    return { move: (point) => (this.#rulerLine = [start, point].map(onTick)), end };
+  }
+
+  #askForScale() {
+    const [sheet, line] = [this.#sheet, this.#rulerLine];
+    askForLength().then((millimetres) =>
+      command(async () => {
+        await this.#arm(null);
+        if (!millimetres) return;
+        sheet.edit({ ruler_mm_per_px: millimetres / span(...line, this.viewer.aspect) });
+        await this.#keep(sheet);
+      }),
+    );
   }
 
   #isDrag(start, end) {
@@ -299,11 +309,12 @@ export class Check {
   async #arm(tool) {
     const wasRuler = this.#armed === "ruler";
     this.#armed = tool;
-    this.#rulerLine = null;
+    const found = tool === "ruler" ? this.#sheet.detail.ruler?.line : null;
+    this.#rulerLine = found?.length ? found : null;
     press("place", tool === "place");
     press("ruler", tool === "ruler");
     byId("stage").classList.toggle("drawing", Boolean(tool));
-    say("hint", { place: this.#structure?.hint, ruler: "Drag between two marks on the image's own ruler" }[tool]);
+    say("hint", { place: this.#structure?.hint, ruler: rulerHint(this.#rulerLine) }[tool]);
     // The ruler lies in the margin, which is otherwise blanked.
     if (wasRuler !== (tool === "ruler")) await this.viewer.showMargins(tool === "ruler");
     this.viewer.draw();

@@ -1,7 +1,25 @@
-// Asking how long a line on the image's ruler is.
-import { byId, say } from "./shared.js";
+// Placing a line on the image's ruler, and asking how long it is.
+import { span } from "./calipers.js";
+import { byId, say, shape } from "./shared.js";
 
 const LENGTH = /^\s*(\d*[.,]?\d+)\s*(mm|cm)?\s*$/i;
+
+// On the screen, in pixels.
+const SNAP_DISTANCE = 8;
+
+export const rulerHint = (line) =>
+  line
+    ? "Press Enter to give this line's length, or drag between two other ticks"
+    : "Drag between two marks on the image's own ruler";
+
+export const tickShapes = (ticks, toScreen) =>
+  ticks.map(toScreen).map(([x, y]) => shape("path", { class: "cross tick", d: `M${x + 12} ${y}h6` }));
+
+export function snapped(point, ticks, { aspect, zoom }) {
+  const distance = (tick) => span(point, tick, aspect) * zoom;
+  const [nearest] = ticks.toSorted((a, b) => distance(a) - distance(b));
+  return nearest && distance(nearest) <= SNAP_DISTANCE ? nearest : point;
+}
 
 function millimetresIn(text) {
   const [, number, unit = "mm"] = LENGTH.exec(text) ?? [];
