@@ -1,8 +1,6 @@
 """A scan with its outline or calipers, blank outside the ultrasound field."""
 
-import io
 import textwrap
-import zlib
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -99,12 +97,6 @@ def _in_palette(indices: np.ndarray, palette: np.ndarray) -> Image.Image:
     picture = Image.fromarray(indices)
     picture.putpalette(palette.round().astype(np.uint8).tobytes())
     return picture
-
-
-def as_png(picture: Image.Image) -> bytes:
-    buffer = io.BytesIO()
-    picture.save(buffer, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
-    return buffer.getvalue()
 
 
 def _caption(record: Record) -> list[str]:

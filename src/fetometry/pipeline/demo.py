@@ -7,8 +7,9 @@ from fetometry.biometry.locate import LOCATORS
 from fetometry.biometry.measurements import Measurement, measurements_from
 from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record
-from fetometry.export.overlay import as_png, overlay
+from fetometry.export.overlay import overlay
 from fetometry.export.pictures import save_png
+from fetometry.export.png import as_png
 from fetometry.export.sheet import draw_sheet
 from fetometry.files import write_whole
 from fetometry.pipeline.labelled import Labelled, TrainingSet

@@ -9,7 +9,8 @@ from fetometry.biometry.measurer import Measurer
 from fetometry.biometry.record import Record
 from fetometry.errors import UnreadableError
 from fetometry.exams.identity import Identity, Pseudonyms
-from fetometry.export.overlay import as_png, overlay
+from fetometry.export.overlay import overlay
+from fetometry.export.png import as_png
 from fetometry.files import file_state
 from fetometry.pipeline.attaching import NOTHING, Wanted
 from fetometry.pipeline.inputs import Input

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from fetometry.biometry.outliner import Outliner
 from fetometry.errors import FetometryError, UnreadableError
-from fetometry.export.overlay import as_png, outlined
+from fetometry.export.overlay import outlined
 from fetometry.export.pictures import mask_png, png_bytes
+from fetometry.export.png import as_png
 from fetometry.export.structures import export_structures, save_structure_rows
 from fetometry.export.table import Row, structure_row
 from fetometry.labels.legend import read_mask_png
