@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fetometry.api.mask_calls import segment_files as segment_files
     from fetometry.api.mask_calls import sheet as sheet
     from fetometry.api.mask_calls import train as train
+    from fetometry.api.serve_call import serve as serve
     from fetometry.learning.model_file import load_model as load_model
     from fetometry.learning.model_file import save_model as save_model
     from fetometry.scans.reader import read as read
@@ -30,6 +31,7 @@ _CALLS = {
     "api.biometry_calls": ("as_rows", "measure", "measure_each"),
     "api.exam_calls": ("forget", "open_review", "report"),
     "api.mask_calls": ("demo", "evaluate", "segment", "segment_files", "sheet", "train"),
+    "api.serve_call": ("serve",),
     "scans.reader": ("read", "read_frames"),
     "learning.model_file": ("load_model", "save_model"),
 }

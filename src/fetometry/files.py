@@ -107,3 +107,14 @@ def remove_partial_files(folder: Path) -> None:
 def write_whole(path: Path, content: bytes, *, durable: bool = False) -> None:
     with replacing(path, durable=durable) as file:
         file.write(content)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in it outlast a power cut. Windows cannot open a folder, and journals them."""
+    if os.name == "nt":
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -14,6 +14,7 @@ from fetometry.cli import options
 from fetometry.cli.biometry_commands import audit, forget, measure, report, review
 from fetometry.cli.mask_commands import demo, evaluate, segment, sheet, train
 from fetometry.cli.progress import MessageHandler
+from fetometry.cli.serve_command import serve
 from fetometry.errors import FetometryError, UsageError
 from fetometry.reasons import Reason
 
@@ -33,6 +34,7 @@ logger = logging.getLogger("fetometry")
             forget,
             audit,
             review,
+            serve,
             segment,
             train,
             evaluate,

@@ -1,9 +1,10 @@
-"""What both kinds of DICOM output share."""
+"""What every kind of DICOM output shares."""
 
 import copy
 import hashlib
 import io
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 
 from pydicom import Dataset
 from pydicom.sr.coding import Code
-from pydicom.uid import UID, generate_uid
+from pydicom.uid import UID, UltrasoundImageStorage, generate_uid
 
 from fetometry import __version__
 from fetometry.anatomy import catalogue
@@ -58,8 +59,15 @@ def can_be_referenced(header: Dataset) -> bool:
 
 
 def completed(header: Dataset) -> Dataset:
-    """A copy that highdicom accepts: in UTF-8, and with what is missing or malformed left empty."""
+    """A copy that highdicom accepts: in UTF-8, and with what is missing or malformed left empty.
+
+    It knows no retired or private class, so one is passed off as a current one. `name_source_classes`
+    mends the references afterwards.
+    """
     source = copy.deepcopy(header)
+    kind = UID(source.SOPClassUID)
+    if not kind.keyword or kind.is_retired:
+        source.SOPClassUID = UltrasoundImageStorage
     source.decode()
     source.SpecificCharacterSet = UTF_8
     for element in source.iterall():
@@ -77,11 +85,24 @@ def completed(header: Dataset) -> Dataset:
     return source
 
 
+def name_source_classes(dataset: Dataset, headers: Iterable[Dataset]) -> bool:
+    """Give each reference to these images their true class, and return whether any lacked it."""
+    classes = {header.SOPInstanceUID: header.SOPClassUID for header in headers}
+    items = [item for each in dataset.iterall() if each.VR == "SQ" for item in each.value]
+    is_mended = False
+    for item in items:
+        kind = classes.get(item.get("ReferencedSOPInstanceUID"))
+        if kind and item.ReferencedSOPClassUID != kind:
+            item.ReferencedSOPClassUID = kind
+            is_mended = True
+    return is_mended
+
+
 def new_instance(source: Dataset, series_number: int) -> dict[str, Any]:
     """highdicom's arguments for an object in the source's study. Each kind has one series there."""
     series = [source.StudyInstanceUID, source.PatientID, source.PatientName, series_number]
     return {
-        "series_instance_uid": _uid_of(repr([str(part) for part in series]).encode()),
+        "series_instance_uid": uid_of(repr([str(part) for part in series]).encode()),
         "series_number": series_number,
         "sop_instance_uid": generate_uid(),
         "instance_number": 1,
@@ -100,16 +121,16 @@ def with_uid_from_content(dataset: Dataset) -> Dataset:
         for element in dataset.iterall()
         if element.VR != "SQ" and element.keyword not in _INCIDENTAL
     ]
-    instance_uid = _uid_of(repr(content).encode())
+    instance_uid = uid_of(repr(content).encode())
     dataset.SOPInstanceUID = instance_uid
     dataset.file_meta.MediaStorageSOPInstanceUID = instance_uid
     for element in dataset.iterall():
         if element.keyword == "DimensionOrganizationUID":
-            element.value = _uid_of(instance_uid.encode())
+            element.value = uid_of(instance_uid.encode())
     return dataset
 
 
-def _uid_of(content: bytes) -> UID:
+def uid_of(content: bytes) -> UID:
     return generate_uid(entropy_srcs=["fetometry", hashlib.sha256(content).hexdigest()])
 
 

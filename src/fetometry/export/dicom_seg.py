@@ -9,7 +9,13 @@ from fetometry import __version__
 from fetometry.anatomy.catalogue import STRUCTURES, Structure
 from fetometry.biometry.measurements import Origin
 from fetometry.biometry.record import Record
-from fetometry.export.dicom_common import coded, completed, new_instance, with_uid_from_content
+from fetometry.export.dicom_common import (
+    coded,
+    completed,
+    name_source_classes,
+    new_instance,
+    with_uid_from_content,
+)
 
 SERIES_NUMBER = 9002
 # A 2D scan has no thickness, but readers refuse a pixel spacing that comes without one.
@@ -25,8 +31,7 @@ def outlined_structures(record: Record) -> list[Structure]:
 def segmentation_object(record: Record, header: Dataset) -> Dataset:
     """The masks are drawn from the calipers, so they show what was measured, corrections included."""
     source = completed(header)
-    is_cine = "NumberOfFrames" in source
-    if is_cine:
+    if "NumberOfFrames" in source:
         # With no frame of reference, highdicom takes only a single-frame source.
         del source.NumberOfFrames
         source.SOPClassUID = uid.UltrasoundImageStorage
@@ -54,8 +59,9 @@ def segmentation_object(record: Record, header: Dataset) -> Dataset:
     # highdicom indexes the frames in a database that it never closes.
     result._db_con.close()
     result.PatientOrientation = ""
-    if is_cine:
-        _refer_to_frame(result, header, record.frame)
+    name_source_classes(result, [header])
+    if int(header.get("NumberOfFrames") or 1) > 1:
+        _refer_to_frame(result, record.frame)
     return with_uid_from_content(result)
 
 
@@ -74,11 +80,7 @@ def _segment(number: int, structure: Structure, record: Record) -> hd.seg.Segmen
     )
 
 
-def _refer_to_frame(result: Dataset, header: Dataset, frame: int) -> None:
-    has_several_frames = int(header.NumberOfFrames or 1) > 1
+def _refer_to_frame(result: Dataset, frame: int) -> None:
     for element in result.iterall():
-        is_class = element.keyword == "ReferencedSOPClassUID"
-        if is_class and element.value == uid.UltrasoundImageStorage:
-            element.value = header.SOPClassUID
-        if element.keyword == "SourceImageSequence" and has_several_frames:
+        if element.keyword == "SourceImageSequence":
             element.value[0].ReferencedFrameNumber = frame + 1

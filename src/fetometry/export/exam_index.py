@@ -6,6 +6,7 @@ import hashlib
 from markupsafe import Markup
 
 from fetometry.export.pages import FLAG_TITLES, templates
+from fetometry.export.service_status import ServiceStatus
 from fetometry.export.table import Row
 
 INDEX_COLUMNS = (
@@ -23,7 +24,7 @@ INDEX_COLUMNS = (
 )
 
 
-def render_index(rows: list[Row]) -> str:
+def render_index(rows: list[Row], service: ServiceStatus | None = None) -> str:
     """From the rows of exams.csv. The page draws only those in view, so any number stay quick."""
     script = templates().get_template("index.js").render()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -33,4 +34,4 @@ def render_index(rows: list[Row]) -> str:
         "rows": [[row.get(column) for column in INDEX_COLUMNS] for row in rows],
     }
     page = templates().get_template("index.html")
-    return page.render(data=data, script=Markup(script), script_digest=digest)
+    return page.render(data=data, service=service, script=Markup(script), script_digest=digest)

@@ -1,18 +1,22 @@
 """`publish`: bringing stale patients' outputs up to date, from the store alone."""
 
+import json
 import logging
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from fetometry import __version__
+from fetometry.biometry.site import NO_SITE, Site
 from fetometry.exams.facts import PatientFacts, exam_code
 from fetometry.export.exam_index import INDEX_COLUMNS, render_index
 from fetometry.export.exam_table import COLUMNS
 from fetometry.export.materials import materials_of
 from fetometry.export.patient_job import PatientJob, PatientTask, StagedExam
+from fetometry.export.service_status import service_status
 from fetometry.export.table import CsvWriter, Row
 from fetometry.store.layout import EXAMS_CSV, INDEX
+from fetometry.store.outbox import SERVICE_REVISION
 from fetometry.store.outputs import KEPT, StagedFile
 from fetometry.store.publications import Publication
 from fetometry.store.store import Store
@@ -20,7 +24,12 @@ from fetometry.workers.observer import Observer
 from fetometry.workers.pool import Workers
 from fetometry.workers.runner import Fault, in_batches, run
 
-type _Done = tuple[PatientTask, dict[int, StagedExam] | Fault]
+type _Result = dict[int, StagedExam | Fault] | Fault
+type _Done = tuple[PatientTask, _Result]
+
+# An exam that has lost its images.
+_GONE = StagedExam(Publication())
+_WITHDRAWN = "%s has lost its images, as to a corrected patient ID. Check its results in the PACS."
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +42,12 @@ def mark_if_another_edition(store: Store) -> None:
             for name, value in edition.items():
                 store.database.set_fact(name, value)
             store.changes.mark_everyone()
+
+
+def published_site(store: Store, fact: str = "published site") -> Site:
+    """Return the site file that the reports, or the output that `fact` names, last had."""
+    stored = store.database.fact(fact)
+    return Site.from_json(json.loads(stored)) if stored else NO_SITE
 
 
 def mark_if_not_whole(store: Store, exams: Iterable[int], *, files_are_here: bool) -> None:
@@ -63,15 +78,22 @@ def publish(store: Store, links: list[str], workers: Workers, observer: Observer
     Returns
     -------
     The ids of the exams that were published. `export_exams` then writes their rows.
+
+    Raises
+    ------
+    OSError : Once all the rest are written, if an exam's files could not be. It stays stale.
     """
     published: list[int] = []
+    errors: list[OSError] = []
     observer.begin(len(links))
     with store.outputs.staging() as staging:
         job = PatientJob(store.folder.absolute(), staging, store.chart_set)
         tasks = (_task(store, link) for link in links)
         with closing(run(job, tasks, len(links), workers)) as results:
             for batch in in_batches(results):
-                published += _commit(store, batch, observer)
+                published += _commit(store, batch, observer, errors)
+    if errors:
+        raise errors[0]
     return published
 
 
@@ -83,46 +105,79 @@ def _task(store: Store, link: str) -> PatientTask:
         patient = store.patients.load(link)
         materials = {number: materials_of(store, exam) for number, exam in patient.exams.items()}
         last = {number: store.publications.get(number) for number in store.exams.linked(link)}
-    return PatientTask(mark, patient.facts, materials, last)
+        known = {number: store.outbox.known_uids(number) for number in last}
+    queued = {number: uids for number, uids in known.items() if uids is not None}
+    return PatientTask(mark, patient.facts, materials, last, queued)
 
 
-def _commit(store: Store, batch: list[_Done], observer: Observer) -> list[int]:
+def _commit(
+    store: Store, batch: list[_Done], observer: Observer, errors: list[OSError]
+) -> list[int]:
+    """Return the exams that were published. One whose files cannot be placed adds to `errors`."""
     staged = [(task, _or_failures(task, result)) for task, result in batch]
-    files = (file for _, exams in staged for exam in exams.values() for file in exam.files)
-    allowed = set(store.outputs.allow(files))
+    allowed: dict[int, list[StagedFile]] = {}
+    with store.database.writing():
+        for task, exams in staged:
+            for number in task.last:
+                with _noting(errors):
+                    allowed[number] = store.outputs.allow(exams.get(number, _GONE).files)
     published: list[int] = []
     with store.database.writing():
         for task, exams in staged:
             if task.mark is None or _is_overtaken(store, task):
                 continue
-            for number, last in task.last.items():
-                exam = exams.get(number, StagedExam(Publication()))
-                for file in filter(allowed.__contains__, exam.files):
-                    store.outputs.place(file)
-                _remove(store, set(last.files) - set(exam.publication.files))
-                store.publications.put(number, replace(exam.publication, mark=task.mark))
-                store.exams.remove_if_empty(number)
-            store.changes.settle(task.mark)
-            published += exams
+            done = set()
+            for number in filter(allowed.__contains__, task.last):
+                with _noting(errors):
+                    _put(store, task, number, exams.get(number, _GONE), allowed[number])
+                    done.add(number)
+            if done == set(task.last):
+                store.changes.settle(task.mark)
+            published += filter(done.__contains__, exams)
     for _, exams in staged:
         observer.advance([_status(number, exam) for number, exam in exams.items()])
     return published
 
 
-def _or_failures(task: PatientTask, result: dict[int, StagedExam] | Fault) -> dict[int, StagedExam]:
-    """Return rows that say what went wrong, so that no out-of-date result is left standing."""
-    if not isinstance(result, Fault):
-        return result
-    failures = {}
-    for number in task.materials:
-        failure = {"exam_code": exam_code(number), "reasons": result.sentence}
-        row = dict.fromkeys(COLUMNS) | failure | {"reason_codes": result.reason}
-        last = task.last[number]
-        kept = last.files if last.has_own_pictures else []
-        failures[number] = StagedExam(
-            replace(last, rows=[row], files=kept, is_partial=True), [], result
-        )
-    return failures
+@contextmanager
+def _noting(errors: list[OSError]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        errors.append(error)
+
+
+def _put(
+    store: Store, task: PatientTask, number: int, exam: StagedExam, files: list[StagedFile]
+) -> None:
+    for file in files:
+        store.outputs.place(file)
+    _remove(store, set(task.last[number].files) - set(exam.publication.files))
+    store.publications.put(number, replace(exam.publication, mark=task.mark or 0))
+    store.exams.remove_if_empty(number)
+    if exam is _GONE:
+        if store.outbox.withdraw(number):
+            logger.warning(_WITHDRAWN, exam_code(number))
+    elif exam.fault and number in task.queued:
+        store.outbox.put(number, [], exam.fault.sentence)
+    elif exam.outgoing is not None:
+        store.outbox.put(number, exam.outgoing)
+
+
+def _or_failures(task: PatientTask, result: _Result) -> dict[int, StagedExam]:
+    results = dict.fromkeys(task.materials, result) if isinstance(result, Fault) else result
+    return {
+        number: _failure(number, task.last[number], each) if isinstance(each, Fault) else each
+        for number, each in results.items()
+    }
+
+
+def _failure(number: int, last: Publication, fault: Fault) -> StagedExam:
+    """Return a row that says what went wrong, so that no out-of-date result is left standing."""
+    failure = {"exam_code": exam_code(number), "reasons": fault.sentence}
+    row = dict.fromkeys(COLUMNS) | failure | {"reason_codes": fault.reason}
+    kept = last.files if last.has_own_pictures else []
+    return StagedExam(replace(last, rows=[row], files=kept, is_partial=True), [], fault)
 
 
 def _is_overtaken(store: Store, task: PatientTask) -> bool:
@@ -155,7 +210,10 @@ def _status(number: int, exam: StagedExam) -> str:
 def export_exams(store: Store) -> None:
     """Write every published exam's rows as exams.csv and index.html, if those are out of date."""
     revision = store.database.fact("publications") or 0
-    if all(store.outputs.revision_of(name) == revision for name in (EXAMS_CSV, INDEX)):
+    # Both counters only rise, so their sum tells which of two indexes is the later.
+    index_revision = revision + (store.database.fact(SERVICE_REVISION) or 0)
+    is_table_due = store.outputs.revision_of(EXAMS_CSV) != revision
+    if not is_table_due and store.outputs.revision_of(INDEX) == index_revision:
         return
     listed: list[Row] = []
     with store.outputs.staging() as staging:
@@ -163,7 +221,10 @@ def export_exams(store: Store) -> None:
         with table.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
             writer = CsvWriter(file, COLUMNS)
             for row in store.publications.all_rows():
-                writer.add(row)
+                if is_table_due:
+                    writer.add(row)
                 listed.append({column: row.get(column) for column in INDEX_COLUMNS})
-        index = staging.write(INDEX, render_index(listed).encode())
-        store.outputs.write_latest([StagedFile.of(EXAMS_CSV, table), index], revision)
+        index = staging.write(INDEX, render_index(listed, service_status(store)).encode())
+        store.outputs.write_latest([index], index_revision)
+        if is_table_due:
+            store.outputs.write_latest([StagedFile.of(EXAMS_CSV, table)], revision)

@@ -1,23 +1,23 @@
 """Removing an exam or a patient from a results folder, so that no bytes of her are left in it."""
 
-import json
 import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fetometry.biometry.site import NO_SITE, Site
 from fetometry.errors import UsageError
 from fetometry.exams.assessment import exams_by_woman
 from fetometry.exams.facts import exam_code
 from fetometry.exams.identity import links_visits
-from fetometry.export.publishing import export_exams
+from fetometry.export.publishing import export_exams, published_site
 from fetometry.export.results import export_results
 from fetometry.export.structures import export_structures
+from fetometry.pipeline.arrivals import file_arrivals, remove_file, study_key
 from fetometry.pipeline.refreshing import refresh
 from fetometry.store import layout
 from fetometry.store.erasing import Traces, erase_rows, traces_of
+from fetometry.store.inbox import Received, State
 from fetometry.store.outputs import sha256_of
 from fetometry.store.store import Store
 from fetometry.store.version_1 import strike_from_files
@@ -42,25 +42,28 @@ class Forgotten:
 
 def exams_of_patient(store: Store, patient_id: str) -> list[int]:
     """Return the exams under this ID, or refuse one that is more than one woman's."""
+    file_arrivals(store)
     hashed = store.pseudonyms.of_id(patient_id)
     exams = store.exams.under_id(hashed)
     women = exams_by_woman(store.patients.load(hashed).facts.exams)
     if len(women) > 1 or (len(exams) > 1 and not links_visits(hashed)):
         codes = ", ".join(map(exam_code, exams[:20])) + (" and more" if exams[20:] else "")
         raise UsageError(f"More than one woman may have this ID ({codes}); forget hers by --exam.")
-    if not (exams or store.statements.name_patient(hashed)):
+    if not (exams or store.statements.name_patient(hashed) or _received_under(store, hashed)):
         raise UsageError(f"{store.folder} has no patient with this ID; check it, or use --exam.")
     return exams
 
 
 def forget_exams(store: Store, exams: list[int], patient_id: str | None = None) -> Forgotten:
-    """Remove these exams and, with `patient_id`, the rows of dates that name her."""
+    """Remove these exams and, with `patient_id`, the rows of dates and received files that name her."""
     store.outputs.refuse_to_lose(*(name for name in _TABLES if not store.outputs.is_foreign(name)))
+    file_arrivals(store)
     with store.database.writing():
         links = list(dict.fromkeys(filter(None, map(store.exams.link, exams))))
         traces = traces_of(store.database, exams)
         # The files go first, so that a run that is killed here can be made again.
         removed, kept = _remove_files(store, traces)
+        removed += _remove_received(store, traces, patient_id)
         strike_from_files(store.folder, traces)
         erase_rows(store.database, traces)
         patients = [link for link in links if not store.exams.linked(link)]
@@ -97,6 +100,36 @@ def _remove_files(store: Store, traces: Traces) -> tuple[list[Path], list[Path]]
     return removed, kept
 
 
+def _received_under(store: Store, hashed_id: str) -> list[Received]:
+    return store.inbox.of_patient(hashed_id) if links_visits(hashed_id) else []
+
+
+def _remove_received(store: Store, traces: Traces, patient_id: str | None) -> list[Path]:
+    """Remove all that `serve` has of her studies, measured or not, and return those files."""
+    images = {image.id for image in traces.images}
+    studies = store.inbox.studies_of(images)
+    for image in traces.images:
+        if study_uid := image.header.study_uid:
+            studies.add(study_key(store, study_uid, image.identity.patient_id))
+    hers = [
+        each
+        for study in sorted(studies)
+        for each in store.inbox.of_study(study)
+        # Two women can share a study and an ID.
+        if each.state != State.MEASURED or each.image in images
+    ]
+    if patient_id:
+        hers += _received_under(store, store.pseudonyms.of_id(patient_id))
+    removed = []
+    for each in dict.fromkeys(hers):
+        if remove_file(store, each):
+            removed.append(store.folder / each.name)
+        store.inbox.remove(each)
+        if each.state == State.FAILED and each.image and each.image not in images:
+            store.images.remove(each.image)
+    return removed
+
+
 def _audit_files(store: Store, traces: Traces) -> dict[str, set[str]]:
     """Return the audit's files that show her among the largest disagreements."""
     names = layout.AUDIT_PAGE, layout.DISAGREEMENTS_CSV
@@ -111,16 +144,11 @@ def _audit_files(store: Store, traces: Traces) -> dict[str, set[str]]:
 def _publish_without_her(store: Store, links: list[str]) -> None:
     """Write again the tables that there are, each with the site file that it was last written with."""
     if store.outputs.wrote_any(layout.EXAMS_CSV):
-        store.site = _site(store, "published site")
+        store.site = published_site(store)
         refresh(store, Workers(in_process=True), Observer(), links)
         export_exams(store)
     if store.outputs.wrote_any(layout.RESULTS_JSONL):
-        store.site = _site(store, "results site")
+        store.site = published_site(store, "results site")
         export_results(store)
     if store.outputs.wrote_any(layout.STRUCTURES_CSV):
         export_structures(store)
-
-
-def _site(store: Store, fact: str) -> Site:
-    stored = store.database.fact(fact)
-    return Site.from_json(json.loads(stored)) if stored else NO_SITE

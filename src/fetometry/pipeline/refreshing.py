@@ -1,5 +1,7 @@
 """Bringing stale patients up to date: what their outputs lack is taken in, and they are published."""
 
+from collections.abc import Collection
+
 from fetometry.export.publishing import publish
 from fetometry.pipeline.completing import complete_patients
 from fetometry.store.store import Store
@@ -22,3 +24,11 @@ def refresh(
         # An exam of version 1 may just have been given to its patient.
         stale = store.changes.stale_links()
     return publish(store, stale, local, observer)
+
+
+def links_to_publish(store: Store, passed_over: Collection[str] = ()) -> list[str]:
+    """Return a few of the latest stale patients, but none of whom `serve` awaits more images."""
+    with store.database.reading():
+        held = store.inbox.held_links().union(passed_over)
+        stale = store.changes.stale_links(latest=FEW_PATIENTS + len(held))
+    return [link for link in stale if link not in held][-FEW_PATIENTS:]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from fetometry.errors import FetometryError
 from fetometry.export.publishing import export_exams, mark_if_another_edition
 from fetometry.export.results import export_results
-from fetometry.pipeline.refreshing import FEW_PATIENTS, refresh
+from fetometry.pipeline.refreshing import links_to_publish, refresh
 from fetometry.review.exams import Exams
 from fetometry.store.layout import EXAMS_CSV, RESULTS_CSV, RESULTS_JSONL
 from fetometry.store.store import Store
@@ -51,7 +51,7 @@ class Publisher:
         """Publish a few other stale patients, if it is time to, and return whether it did."""
         if time.monotonic() < self._next_reports:
             return False
-        links = self._store.changes.stale_links(latest=FEW_PATIENTS)
+        links = links_to_publish(self._store)
         if links:
             self._publish(links)
         return bool(links)
@@ -65,7 +65,7 @@ class Publisher:
     def finish(self) -> None:
         """Publish every decision. Other stale patients are left to the next `report`."""
         self.publish_edited()
-        self._publish(self._store.changes.stale_links(latest=FEW_PATIENTS))
+        self._publish(links_to_publish(self._store))
         self._write_tables()
 
     def _publish(self, links: list[str]) -> None:

@@ -24,6 +24,10 @@ TAUGHT_MASKS = f"{TAUGHT}/masks"
 TAUGHT_MODEL = f"{TAUGHT}/taught.model"
 VERSION_1_COPIES = "version-1"
 STAGING = ".drafts"
+# `serve` leaves each object in the first, until it is filed in one of the others.
+ARRIVALS = ".arrivals"
+RECEIVED = "received"
+RECEIVED_OTHER = "received-other"
 
 _OWN_NAMES = {
     DATABASE,
@@ -41,6 +45,8 @@ _OWN_NAMES = {
     TAUGHT,
     VERSION_1_COPIES,
     STAGING,
+    ARRIVALS,
+    RECEIVED_OTHER,
 }
 _EXAM_OUTPUT = re.compile(rf"{REPORTS}/(exam-\d+)[./]")
 _OWN_REPORT = re.compile(rf"{REPORTS}/exam-\d+(\.html)?")
@@ -58,6 +64,10 @@ def exam_of_output(name: str) -> str | None:
 
 def structured_report(exam_code: str) -> str:
     return f"{REPORTS}/{exam_code}/{exam_code}-sr.dcm"
+
+
+def summary_picture(exam_code: str) -> str:
+    return f"{REPORTS}/{exam_code}/{exam_code}-summary.dcm"
 
 
 def segmentation_object(exam_code: str, image_code: str) -> str:

@@ -14,13 +14,17 @@ ROWS_PER_READ = 1000
 class ReportReference:
     """One of our structured reports, and the one that it replaced.
 
-    `content_uid` is the UID that it would have with no predecessor.
+    `content_uid` stands for what it says, and `revision` counts the exam's reports from 1. One for
+    the PACS has the `release` that made it, and a hash of its `calipers`.
     """
 
     content_uid: str
     instance_uid: str
     series_uid: str
     predecessor: ReportReference | None = None
+    revision: int = 1
+    release: str | None = None
+    calipers: str | None = None
 
     @classmethod
     def from_json(cls, stored: dict[str, Any] | None) -> ReportReference | None:

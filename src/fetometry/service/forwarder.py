@@ -1,0 +1,180 @@
+"""Sending the queue to the PACS, and trying again with growing waits."""
+
+import io
+import logging
+import socket
+import threading
+import time
+from collections import Counter
+
+import pydicom
+from pydicom import uid
+from pynetdicom import AE, Association, evt
+from pynetdicom.status import code_to_category
+
+from fetometry.errors import FetometryError
+from fetometry.exams.facts import exam_code
+from fetometry.service.peers import Destination
+from fetometry.service.settings import Settings
+from fetometry.store.outbox import Outbox, Queued
+
+SENT_CLASSES = uid.ComprehensiveSRStorage, uid.SecondaryCaptureImageStorage, uid.SegmentationStorage
+SENT_SYNTAXES = uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian
+OBJECTS_PER_ASSOCIATION = 100
+FIRST_WAIT_S = 1
+MAX_WAIT_FOR_THE_PACS_S = 300
+MAX_WAIT_FOR_AN_OBJECT_S = 3600
+ANSWER_WITHIN_S = 30
+# `review` adds to the queue from another process.
+POLL_S = 0.5
+# PS3.7 C.5.9: the PACS has it already.
+DUPLICATE_INSTANCE = 0x0111
+
+logger = logging.getLogger(__name__)
+
+
+def wait_after(failures: int, at_most_s: float) -> float:
+    """Return the seconds to wait after so many failures in a row.
+
+    >>> [wait_after(failures, 300) for failures in (1, 2, 3, 10, 5000)]
+    [1, 2, 4, 300, 300]
+    """
+    return min(FIRST_WAIT_S * 2 ** (failures - 1), at_most_s)
+
+
+class _Unreachable(Exception):
+    """The PACS took no object, through no fault of theirs."""
+
+
+class Forwarder:
+    """An object leaves the queue only once the PACS has it. A kill may so send it twice."""
+
+    def __init__(self, outbox: Outbox, destination: Destination, settings: Settings) -> None:
+        self._outbox = outbox
+        self._destination = destination
+        self._tls = settings.sending_tls
+        self._entity = AE(settings.ae_title)
+        self._entity.connection_timeout = self._entity.acse_timeout = ANSWER_WITHIN_S
+        self._entity.dimse_timeout = self._entity.network_timeout = ANSWER_WITHIN_S
+        for kind in SENT_CLASSES:
+            self._entity.add_requested_context(kind, list(SENT_SYNTAXES))
+        self._wake = threading.Event()
+        self._stopping = threading.Event()
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def stop(self) -> None:
+        """Have `run` return, once it has sent what is due to a PACS that answers."""
+        self._stopping.set()
+        self._wake.set()
+
+    def run(self) -> None:
+        failures = 0
+        self._outbox.retry_all_now()
+        while True:
+            is_last = self._stopping.is_set()
+            self._wake.clear()
+            try:
+                is_busy = self._send_some()
+                failures = 0
+            except (_Unreachable, FetometryError) as error:
+                failures += 1
+                wait_s = wait_after(failures, MAX_WAIT_FOR_THE_PACS_S)
+                logger.warning("%s: %s The next try is in %g s.", self._destination, error, wait_s)
+                if self._stopping.wait(wait_s):
+                    return
+                continue
+            if is_last:
+                return
+            if not is_busy:
+                self._wake.wait(POLL_S)
+
+    def _send_some(self) -> bool:
+        """Send what is due over one association, and return whether anything was."""
+        due = self._outbox.due(time.time(), OBJECTS_PER_ASSOCIATION)
+        if not due:
+            return False
+        try:
+            association = self._associate()
+        except _Unreachable as error:
+            self._outbox.note_pacs_problem(str(error))
+            raise
+        sent: list[Queued] = []
+        refusals: Counter[str] = Counter()
+        try:
+            for queued in due:
+                content = self._outbox.content(queued)
+                if content is None:
+                    continue
+                if problem := _store(association, content):
+                    refusals[problem] += 1
+                    wait_s = wait_after(queued.refusals + 1, MAX_WAIT_FOR_AN_OBJECT_S)
+                    self._outbox.note_refused(queued, problem, time.time() + wait_s)
+                else:
+                    sent.append(queued)
+                if not association.is_established:
+                    break
+        finally:
+            association.release()
+            self._outbox.note_sent(sent)
+        self._outbox.note_pacs_problem(None)
+        self._log(sent, refusals)
+        return True
+
+    def _associate(self) -> Association:
+        destination = self._destination
+        connected = []
+        try:
+            association = self._entity.associate(
+                destination.host,
+                destination.port,
+                ae_title=destination.ae_title,
+                tls_args=self._tls and (self._tls, destination.host),
+                evt_handlers=[(evt.EVT_CONN_OPEN, lambda event: connected.append(_tune(event)))],
+            )
+        except OSError, UnicodeError:
+            raise _Unreachable("The name of the PACS was not found.") from None
+        if association.is_established:
+            return association
+        if association.is_rejected:
+            raise _Unreachable("The PACS rejected us; check both AE titles there.")
+        if association.rejected_contexts:
+            raise _Unreachable("The PACS accepts none of our classes.")
+        if connected:
+            raise _Unreachable("The PACS broke off; check its port, and whether it expects TLS.")
+        tls = ", or its certificate is not trusted for that host" if self._tls else ""
+        raise _Unreachable(f"The PACS does not answer{tls}.")
+
+    def _log(self, sent: list[Queued], refusals: Counter[str]) -> None:
+        codes = ", ".join(dict.fromkeys(exam_code(each.exam) for each in sent))
+        parts = [f"Sent {len(sent)} objects{codes and ', of '}{codes}."]
+        parts += [f"{count} will be tried again: {problem}" for problem, count in refusals.items()]
+        level = logging.WARNING if refusals else logging.INFO
+        logger.log(level, "%s: %s", self._destination, " ".join(parts))
+
+
+def _tune(event: evt.Event) -> None:
+    """Without these, each object waits 40 ms for an acknowledgement, and a stalled PACS for ever."""
+    transport = event.assoc.dul.socket
+    if connection := transport and transport.socket:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection.settimeout(ANSWER_WITHIN_S)
+
+
+def _store(association: Association, content: bytes) -> str | None:
+    """Send one object, and return why the PACS does not have it, if it does not."""
+    dataset = pydicom.dcmread(io.BytesIO(content))
+    kind = dataset.SOPClassUID
+    if all(context.abstract_syntax != kind for context in association.accepted_contexts):
+        return f"The PACS does not accept {kind.name}."
+    try:
+        status = association.send_c_store(dataset).get("Status")
+    except RuntimeError:  # The association has just ended.
+        status = None
+    if status is None:
+        return "The PACS broke off."
+    if status == DUPLICATE_INSTANCE or code_to_category(status) in ("Success", "Warning"):
+        return None
+    # Its own comment is left out, as that may name the patient.
+    return f"The PACS answered with status {status:04X}."
