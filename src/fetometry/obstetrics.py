@@ -13,7 +13,8 @@ from fetometry.formulas.age import (
     redating_threshold_days,
     robinson_crl_age,
 )
-from fetometry.formulas.charts import SIZE_CHARTS, WEIGHT_CHARTS, Chart, centile
+from fetometry.formulas.charts import Chart, centile
+from fetometry.formulas.published_charts import SIZE_CHARTS, WEIGHT_CHARTS
 from fetometry.formulas.ranges import OutOfRangeError, weeks_and_days
 from fetometry.formulas.weight import hadlock_weight_g, intergrowth_weight_g
 

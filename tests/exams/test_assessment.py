@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from fetometry.exams.assessment import assess, assessed_exams
 from fetometry.exams.facts import ExamFacts, PatientFacts, exam_code, exam_number
 from fetometry.exams.supplied import Statement
+from fetometry.formulas.published_charts import DEFAULT_CHARTS
 from fetometry.scans.scan import Header
 from tests.exams.visits import (
     DUE,
@@ -229,7 +230,7 @@ def test_the_order_of_exams_and_rows_does_not_matter(scans, random):
     rows = [said(4, edd=on(681)), said(0, lmp=START)]
     in_order = PatientFacts(tuple(exams), tuple(rows))
     shuffled = PatientFacts(tuple(random.sample(exams, len(exams))), tuple(reversed(rows)))
-    assert assessed_exams(shuffled, "intergrowth") == assessed_exams(in_order, "intergrowth")
+    assert assessed_exams(shuffled, DEFAULT_CHARTS) == assessed_exams(in_order, DEFAULT_CHARTS)
 
 
 def test_two_visits_on_one_day_keep_one_order():
@@ -243,7 +244,7 @@ def test_two_visits_on_one_day_keep_one_order():
 
 def test_a_pregnancy_has_the_code_of_its_first_stored_exam_and_its_visits_in_order_of_time():
     early, late = exams_of(ANNA, ANNA)
-    (pregnancy,) = assess(PatientFacts((replace(late, number=7), early)), "hadlock")
+    (pregnancy,) = assess(PatientFacts((replace(late, number=7), early)), DEFAULT_CHARTS)
     assert (pregnancy.code, pregnancy.dating.due_date) == ("pregnancy-0007", DUE)
     found = [(exam.code, exam.place, exam.pregnancy_code) for exam in pregnancy.exams]
     assert found == [("exam-0140", 1, "pregnancy-0007"), ("exam-0007", 2, "pregnancy-0007")]

@@ -7,7 +7,7 @@ import pytest
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.record import Record
 from fetometry.exams.consensus import agree
-from fetometry.exams.flags import differs_from
+from fetometry.exams.doubts import differs_from
 from fetometry.scans.scan import NO_SCALE, Header, Scale
 from tests.exams.visits import images_of, reasons, sentences, summarise
 from tests.helpers import record_of

@@ -71,7 +71,8 @@ def test_everything_is_shown_but_no_age_or_weight(records, why):
     exam = summarise(records, dates=TWENTY_WEEKS)
     assert (exam.ages, exam.weight, exam.ranks) == ((), None, {})
     assert why in exam.notes[0].sentence
-    assert "FL" in exam.sizes
+    # Twins' images would give one fetus the sizes of two.
+    assert ("FL" in exam.sizes) == ("multiple" not in exam.flags)
 
 
 def test_the_femur_is_the_longest_group_even_if_outnumbered():

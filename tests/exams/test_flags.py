@@ -58,8 +58,8 @@ def test_the_lines_for_weight(sizes_mm, line_g, below, above):
     assert (lighter.flags, heavier.flags) == (below, above)
 
 
-def test_a_head_or_a_femur_alone_raises_no_flag():
-    assert at_30_weeks(HC=250).flags == at_30_weeks(FL=65).flags == []
+def test_a_head_or_a_femur_is_not_judged_by_centiles():
+    assert at_30_weeks(HC=258).flags == at_30_weeks(FL=65).flags == []
 
 
 def test_a_small_ac_is_flagged_though_the_weight_is_normal():
@@ -95,8 +95,8 @@ def test_and_it_is_that_interval_which_straddles(ac, straddles):
 # Growth
 
 
-@pytest.mark.parametrize(("days_apart", "flags"), [(1, []), (13, []), (14, ["slowing"])])
-def test_slowing_needs_visits_two_weeks_apart(days_apart, flags):
+@pytest.mark.parametrize(("days_apart", "flags"), [(1, []), (20, []), (21, ["slowing"])])
+def test_slowing_needs_visits_three_weeks_apart(days_apart, flags):
     assert follow([abdomen(196, 85), abdomen(196 + days_apart, 15)])[-1].flags == flags
 
 

@@ -46,7 +46,7 @@ def test_however_long_after(first_age, next_age, days_behind):
 
 
 def test_the_crl_may_be_the_scanners_or_from_calipers_and_need_not_be_at_the_first_visit():
-    report = ScannerReport(Header(), {"CRL": CRL_MM[49]})
+    report = ScannerReport(Header(), {"": {"CRL": CRL_MM[49]}})
     exams = visit_on(40, {}), visit_on(49, {}, reports=[report]), visit_on(119, {"CRL": CRL_MM[84]})
     assert linked(exams) == [[40, 49], [119]]
 
@@ -57,7 +57,7 @@ def test_twins_after_a_loss_are_another_pregnancy():
 
 
 def test_a_crl_copied_into_a_later_scans_report_is_no_new_embryo():
-    copied = ScannerReport(Header(), {"CRL": CRL_MM[84]})
+    copied = ScannerReport(Header(), {"": {"CRL": CRL_MM[84]}})
     assert count(embryo(84, 84), visit_on(140, sizes_at(140), reports=[copied])) == 1
 
 

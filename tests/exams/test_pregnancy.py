@@ -20,7 +20,7 @@ def test_a_normal_fetus_has_no_flag():
 
 
 def test_a_small_fetus_with_a_due_date_is_flagged_and_never_re_dated():
-    exam = alone(224, sizes_at(224, -3), edd=DUE)
+    exam = alone(224, sizes_at(224, -2.5), edd=DUE)
     assert (exam.flags, exam.redating) == (["below-3rd", "below-10th"], None)
 
 
@@ -119,15 +119,15 @@ def test_however_it_grows_a_pregnancy_stays_one(first_age, gap, z):
 
 def test_a_sonographers_size_beyond_our_interval_is_flagged():
     sizes = sizes_at(196)
-    agreeing = ScannerReport(Header(), sizes)
+    agreeing = ScannerReport(Header(), {"": sizes})
     assert alone(196, sizes, reports=[agreeing], edd=DUE).flags == []
-    differing = ScannerReport(Header(), sizes | {"AC": sizes["AC"] * 1.2})
+    differing = ScannerReport(Header(), {"": sizes | {"AC": sizes["AC"] * 1.2}})
     exam = alone(196, sizes, reports=[differing], edd=DUE)
     assert "The sonographer's AC" in said(exam)
     assert exam.sizes["AC"].value_mm == pytest.approx(sizes["AC"], abs=0.01)
 
 
 def test_a_study_with_only_a_report_is_a_visit():
-    report = ScannerReport(Header(), {"CRL": 60})
+    report = ScannerReport(Header(), {"": {"CRL": 60}})
     first, later = follow([visit_on(87, {}, reports=[report]), visit_on(196, sizes_at(196))])
     assert (first.pregnancy_code, later.dating.source) == (later.pregnancy_code, "CRL")

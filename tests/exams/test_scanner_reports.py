@@ -1,16 +1,17 @@
 """What an exam's several scanner's reports say together, and what that counts for."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import pytest
 
 from fetometry.scans.scan import Header
 from fetometry.scans.scanner_report import ScannerReport
-from tests.exams.visits import DUE, alone, reasons, sentences, sizes_at
+from tests.exams.visits import DUE, alone, follow, images_of, reasons, sentences, sizes_at, visit_on
 
 BIOMETRY = ScannerReport(
     Header(lmp="2026-01-01", operator="a", subject="obstetric"),
-    {"HC": 261.0, "AC": 225.0, "FL": 51.0},
+    {"": {"HC": 261.0, "AC": 225.0, "FL": 51.0}},
     edd=DUE.isoformat(),
     written="20260730 0900",
 )
@@ -19,7 +20,7 @@ CERVIX = ScannerReport(Header(operator="b"), written="20260730 0930")
 
 def later(sizes_mm=None, **fields):
     fields = {"header": Header(), "written": "20260730 1000"} | fields
-    return ScannerReport(sizes_mm=sizes_mm or {}, **fields)
+    return ScannerReport(values={"": sizes_mm} if sizes_mm else {}, **fields)
 
 
 def test_no_report_or_one():
@@ -30,7 +31,7 @@ def test_each_value_is_that_of_the_latest_report_that_has_it_in_any_order():
     revised = later({"AC": 230.0}, edd="2026-10-10")
     header = Header(lmp="2026-01-01", operator="b", subject="obstetric")
     sizes_mm = {"HC": 261.0, "AC": 230.0, "FL": 51.0}
-    expected = ScannerReport(header, sizes_mm, "2026-10-10", revised.written)
+    expected = ScannerReport(header, {"": sizes_mm}, "2026-10-10", revised.written)
     for reports in permutations([BIOMETRY, CERVIX, revised]):
         assert ScannerReport.merged(reports) == expected
 
@@ -49,8 +50,21 @@ def test_nor_does_a_report_whose_header_names_another_body_part():
 
 def test_twins_in_any_report_leave_no_sizes():
     twins = ScannerReport(Header(twins=True), written="20260730 0800")
-    merged = ScannerReport.merged([twins, BIOMETRY])
-    assert (merged.header.twins, merged.sizes_mm) == (True, {})
+    exam = alone(210, {}, reports=[twins, BIOMETRY])
+    assert (exam.sizes, exam.sonographer_mm) == ({}, {})
+    assert reasons(exam) == ["multiple", "values-of-no-fetus"]
+
+
+@pytest.mark.parametrize("labels", [("A", ""), ("", "A")])
+def test_a_singletons_revision_stands_with_or_without_its_label(labels):
+    first = ScannerReport(Header(), {labels[0]: {"HC": 261.0, "AC": 225.0}}, written="1")
+    revised = ScannerReport(Header(), {labels[1]: {"AC": 230.0}}, written="2")
+    assert alone(210, {}, reports=[revised, first]).sonographer_mm == {"HC": 261, "AC": 230}
+
+
+def test_items_that_were_not_understood_are_counted_once_in_a_revision():
+    reports = [later(unread={"1 99X": 2}), later(unread={"1 99X": 2, "2 99X": 1})]
+    assert "(3 in all)" in sentences(alone(210, {}, reports=[BIOMETRY, *reports]))
 
 
 def test_each_problem_is_named_once_and_stops_nothing():
@@ -70,10 +84,30 @@ def test_they_stand_in_where_no_image_gave_a_size_but_bpd_does_not():
     assert reasons(exam) == ["sonographers-sizes"]
 
 
-def test_beside_an_images_size_only_their_crl_counts():
-    exam = alone(87, {"HC": 75}, reports=[later({"CRL": 60.0, "AC": 60.0})])
-    assert list(exam.sizes) == ["HC", "BPD", "OFD", "CRL"]
-    assert "sonographers-sizes" not in reasons(exam)
+def test_each_size_that_the_images_lack_is_theirs():
+    exam = alone(210, {"HC": 261}, reports=[BIOMETRY], edd=DUE)
+    origins = [exam.sizes[name].origin for name in ("HC", "AC", "FL")]
+    assert origins == ["automatic", "scanner", "scanner"]
+    assert "No image gave AC, FL" in sentences(exam)
+    assert "below-3rd" in exam.flags
+
+
+def test_theirs_stands_in_for_images_with_no_majority_which_are_still_to_be_checked():
+    records = images_of(AC=[190, 270])
+    facts = replace(visit_on(210, {}, reports=[BIOMETRY]), records=tuple(records))
+    (exam,) = follow([facts])
+    assert (exam.sizes["AC"].value_mm, len(exam.sizes["AC"].disagreeing)) == (225, 2)
+    assert {"below-3rd", "check-measurement"} <= set(exam.flags)
+
+
+@pytest.mark.parametrize(
+    ("theirs", "origin", "flag"), [(42.5, "automatic", "short-femur"), (55, "scanner", None)]
+)
+def test_a_doubted_femur_counts_if_the_sonographer_agrees_and_else_gives_way(theirs, origin, flag):
+    exam = alone(210, sizes_at(210) | {"FL": 42}, reports=[later({"FL": theirs})], edd=DUE)
+    assert (exam.sizes["FL"].origin, exam.sizes["FL"].in_doubt) == (origin, False)
+    assert ("short-femur" in exam.flags) == bool(flag)
+    assert "check-measurement" in exam.flags
 
 
 def test_the_users_crl_comes_before_calipers_and_calipers_before_the_scanners():

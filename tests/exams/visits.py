@@ -6,7 +6,7 @@ from fetometry.exams.assessment import assess
 from fetometry.exams.facts import ExamFacts, PatientFacts
 from fetometry.exams.identity import Identity, Pseudonyms
 from fetometry.exams.supplied import Statement, Supplied
-from fetometry.formulas.charts import SIZE_CHARTS
+from fetometry.formulas.published_charts import CHART_SETS, DEFAULT_CHARTS, SIZE_CHARTS
 from fetometry.scans.scan import Header, Patient
 from tests.helpers import record_of
 
@@ -28,7 +28,7 @@ class Singleton:
 
 def follow(exams, chart_set="intergrowth", statements=()):
     """In the order of their numbers."""
-    pregnancies = assess(PatientFacts(tuple(exams), tuple(statements)), chart_set)
+    pregnancies = assess(PatientFacts(tuple(exams), tuple(statements)), CHART_SETS[chart_set])
     found = [Singleton(exam) for pregnancy in pregnancies for exam in pregnancy.exams]
     return sorted(found, key=lambda exam: exam.visit.number)
 
@@ -82,7 +82,7 @@ def images_of(**sizes_mm):
 
 def linked(exams):
     """The exams' numbers, by pregnancy."""
-    pregnancies = assess(PatientFacts(tuple(exams)), "intergrowth")
+    pregnancies = assess(PatientFacts(tuple(exams)), DEFAULT_CHARTS)
     return sorted([exam.visit.number for exam in each.exams] for each in pregnancies)
 
 

@@ -71,6 +71,9 @@ def test_an_outlier_stays_out():
     assert heads == pytest.approx([174, 176, 175])
 
 
-def test_the_sonographers_sizes_are_not_sent_back_as_ours():
-    report = ScannerReport(Header(), {"HC": 175.0, "AC": 150.0, "FL": 32.0})
-    assert not {HC, AC, FL} & numbers(alone(140, {}, reports=[report])).keys()
+def test_the_sonographers_sizes_are_marked_as_quoted():
+    report = ScannerReport(Header(), {"": {"HC": 175.0, "AC": 150.0, "FL": 32.0}})
+    items = items_in(report_of(alone(140, {}, reports=[report])))
+    sizes = [each for each in items if each.ConceptNameCodeSequence[0].CodeValue in (HC, AC, FL)]
+    modes = [each.ContentSequence[0].ConceptCodeSequence[0].CodeMeaning for each in sizes]
+    assert modes == ["Document"] * 3

@@ -7,8 +7,9 @@ import pytest
 
 import fetometry
 from fetometry.export.exam_index import render_index
+from fetometry.scans.own_objects import is_own
 from fetometry.scans.simulated_dicom import scanner_image, scanner_report
-from fetometry.scans.structured_reports import is_own, scanner_report_in
+from fetometry.scans.structured_reports import scanner_report_in
 from tests.exams.visits import START
 from tests.helpers import csv_rows, simulated
 from tests.review.driving import choose_in, type_in

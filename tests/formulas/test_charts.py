@@ -135,3 +135,28 @@ def test_the_two_diameter_shortcut_falls_short_of_the_ellipse():
 )
 def test_z_score_inverts_value(chart, z, days):
     assert chart.z_score(chart.value(z, age_days=days), age_days=days) == pytest.approx(z, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "weeks", "grams"),
+    [
+        ("who", 28, (1026, 1189, 1368)),
+        ("who", 32, (1635, 1901, 2187)),
+        ("who", 40, (3084, 3617, 4135)),
+        ("fmf", 28, (1043, 1159, 1287)),
+        ("fmf", 32, (1701, 1899, 2120)),
+        ("fmf", 40, (3070, 3459, 3897)),
+    ],
+)
+def test_the_10th_50th_and_90th_weights_of_the_who_and_the_fmf(name, weeks, grams):
+    chart = ob.WEIGHT_CHARTS[name]
+    found = [chart.value(z, age_days=7 * weeks) for z in (-1.28155, 0, 1.28155)]
+    assert found == pytest.approx(grams, abs=0.6)
+    ranks = [ob.centile(chart.z_score(each, age_days=7 * weeks)) for each in grams]
+    assert ranks == pytest.approx([10, 50, 90], abs=0.3)
+
+
+def test_the_whos_bpd_is_outer_to_inner_and_its_centiles_end_at_the_1st():
+    chart = ob.SIZE_CHARTS["who"]["BPD"]
+    assert chart.is_outer_to_inner
+    assert [chart.is_extrapolated(z) for z in (-2.4, -2.3, 2.3, 2.4)] == [True, False, False, True]

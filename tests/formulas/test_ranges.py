@@ -70,13 +70,15 @@ def test_intergrowths_age_covers_14_to_34_weeks():
         (ob.WEIGHT_CHARTS["intergrowth"], 126, 287),
         (ob.WEIGHT_CHARTS["intergrowth-2017"], 154, 280),
         (ob.WEIGHT_CHARTS["hadlock"], 70, 280),
+        (ob.WEIGHT_CHARTS["who"], 98, 280),
+        (ob.WEIGHT_CHARTS["fmf"], 140, 287),
     ],
 )
 def test_chart_ranges_in_days(chart, first, last):
     days = first - 1, first, last, last + 1
     assert [has_value(chart.value, 0, age_days=day) for day in days] == [False, True, True, False]
     assert [chart.covers(day) for day in days] == [False, True, True, False]
-    assert pickle.loads(pickle.dumps(chart)) is chart
+    assert pickle.loads(pickle.dumps(chart)) == chart
 
 
 @pytest.mark.parametrize("days", [nan, inf])

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast, get_args
+from typing import TYPE_CHECKING, Any
 
 from fetometry.anatomy.views import View
 from fetometry.biometry.measurer import Measurer
@@ -17,7 +17,7 @@ from fetometry.store import layout
 
 # A run with no model and no report starts sooner without these.
 if TYPE_CHECKING:
-    from fetometry.formulas.charts import ChartSet
+    from fetometry.formulas.own_charts import ChartChoice
     from fetometry.learning.model import Model
 
 type ModelSource = Model | PathLike
@@ -87,12 +87,18 @@ def site_in(path: PathLike | None, model: ModelSource | None = None) -> Site:
     return load_site(path_of(path), bundled_network().id)
 
 
-def chart_set_named(charts: str | None) -> ChartSet | None:
-    from fetometry.formulas.charts import ChartSet
+def charts_in(charts: PathLike | None) -> ChartChoice | None:
+    """Return the published set of this name, or the charts in the table at this path."""
+    from fetometry.formulas.published_charts import CHART_SETS
+    from fetometry.pipeline.chart_table import read_charts
 
-    if charts not in (None, *get_args(ChartSet.__value__)):
-        raise UsageError(f"'{charts}' is no set of charts; use intergrowth or hadlock.")
-    return cast(ChartSet | None, charts)
+    if charts is None:
+        return None
+    if isinstance(charts, str) and charts.casefold() in CHART_SETS:
+        return charts.casefold()
+    if not path_of(charts).is_file():
+        raise UsageError(f"'{charts}' is no set of charts; use {', '.join(CHART_SETS)} or a table.")
+    return read_charts(path_of(charts))
 
 
 def run_options(

@@ -2,13 +2,14 @@
 
 from typing import cast, get_args
 
-from fetometry.api.arguments import Paths, chart_set_named, inputs_in, run_options
+from fetometry.api.arguments import Paths, charts_in, inputs_in, run_options
 from fetometry.auditing.audit import Grouping
 from fetometry.auditing.reference_table import ReferenceTable
 from fetometry.errors import UsageError
 from fetometry.exams.supplied import Supplied
 from fetometry.export.table import Row
 from fetometry.files import PathLike, path_of
+from fetometry.formulas.own_charts import chart_set_of
 from fetometry.pipeline.attaching import Wanted
 from fetometry.pipeline.audits import audit_exams, write_audit
 from fetometry.pipeline.dates_table import DatesTable
@@ -30,7 +31,7 @@ def audit(
     reference: PathLike | None = None,
     by: str = "operator",
     dates: PathLike | None = None,
-    charts: str | None = None,
+    charts: PathLike | None = None,
     identify: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -52,7 +53,7 @@ def audit(
     """
     if by not in get_args(Grouping.__value__):
         raise UsageError(f"'{by}' is no grouping; use operator, scanner or month.")
-    chart_set = chart_set_named(charts)
+    chart_choice = charts_in(charts)
     references = None if reference is None else ReferenceTable(path_of(reference))
     dates_table = None if dates is None else DatesTable(path_of(dates))
     found = inputs_in(inputs, mm_per_px, scale_table, ruler)
@@ -74,7 +75,7 @@ def audit(
             images,
             references,
             by=cast(Grouping, by),
-            chart_set=chart_set or store.chart_set,
+            chart_set=chart_set_of(chart_choice) if chart_choice else store.chart_set,
             identify=identify,
         )
         return write_audit(store, result)

@@ -7,7 +7,7 @@ from datetime import date
 from fetometry.api.arguments import (
     ModelSource,
     Paths,
-    chart_set_named,
+    charts_in,
     inputs_in,
     loaded,
     results_folder,
@@ -47,7 +47,7 @@ def report(
     scan_date: str | date | None = None,
     crl_mm: float | None = None,
     clear_dates: bool = False,
-    charts: str | None = None,
+    charts: PathLike | None = None,
     dicom: bool = False,
     identify: bool = False,
     site: PathLike | None = None,
@@ -68,7 +68,8 @@ def report(
     scan_date : For one exam of plain images, the day of the scan.
     crl_mm : For one exam, a crown-rump length from it.
     clear_dates : Whether to forget the dates that these exams were given before.
-    charts : `intergrowth` or `hadlock`. By default the folder's last, and at first `intergrowth`.
+    charts : `intergrowth`, `hadlock`, `who`, `fmf`, or a table of your own. By default the folder's
+        last, and at first `intergrowth`.
     dicom : Whether to write a structured report and segmentation objects too.
     identify : Whether a report may say whose it is.
     observer : It is told of the progress.
@@ -81,7 +82,7 @@ def report(
         raise UsageError("No results folder was given; name one as `output`.")
     if sum(given is not None for given in (lmp, edd, dates)) > 1:
         raise UsageError("Give only one of --lmp, --edd and --dates.")
-    chart_set = chart_set_named(charts)
+    chart_choice = charts_in(charts)
     typed = Supplied.parse({"lmp": lmp, "edd": edd, "scan_date": scan_date, "crl_mm": crl_mm})
     table = None if dates is None else DatesTable(path_of(dates))
     if inputs is None and (mm_per_px, scale_table, ruler) != (None, None, None):
@@ -106,7 +107,7 @@ def report(
         root = None if found is None else found.root
         take_in_dates(store, exams, root, typed=typed, table=table, clear=clear_dates)
         with store.database.writing():
-            store.use_charts(chart_set)
+            store.use_charts(chart_choice)
             # A call that names no files takes no name off a report.
             is_named = None if found is None and not identify else identify
             for exam in exams:
@@ -159,7 +160,7 @@ def open_review(
     model: ModelSource | None = None,
     site: PathLike | None = None,
     only: PathLike | None = None,
-    charts: str | None = None,
+    charts: PathLike | None = None,
     port: int = 0,
     browser: bool = True,
     on_link: Callable[[str], object] = print,
@@ -181,11 +182,11 @@ def open_review(
 
     found = inputs_in(inputs, mm_per_px, scale_table, ruler)
     start_model = loaded(model)
-    chart_set = chart_set_named(charts)
+    chart_choice = charts_in(charts)
     with Store(path_of(output), site_in(site)) as store:
         if only is not None:
             narrow_to_table(found, store, path_of(only))
-        store.use_charts(chart_set)
+        store.use_charts(chart_choice)
         link = open_link(port)
         on_link(link.url)
         from fetometry.review.server import serve  # It loads while the browser does.

@@ -14,7 +14,7 @@ from fetometry.auditing.statistics import Agreement, Estimate, agreement, outlyi
 from fetometry.auditing.technique import Technique
 from fetometry.biometry.site import Site
 from fetometry.formulas.age import bpd_outer_to_inner, bpd_outer_to_outer
-from fetometry.formulas.charts import SIZE_CHARTS, ChartSet
+from fetometry.formulas.charts import ChartSet
 
 type Grouping = Literal["operator", "scanner", "month"]
 AUDITED = "HC", "BPD", "AC", "FL"
@@ -152,9 +152,9 @@ class Audit:
             age_days = reading.setting.age_days
             if reading.measure not in AUDITED or reading.source == Source.REVIEWER or not age_days:
                 continue
-            chart = SIZE_CHARTS[self.chart_set][reading.measure]
+            chart = self.chart_set.charts[reading.measure]
             size = self._in_our_convention(reading)
-            if (reading.measure, self.chart_set) == ("BPD", "hadlock"):
+            if chart.is_outer_to_inner:
                 size = bpd_outer_to_inner(size)
             if chart.covers(age_days):
                 own = scores[self.operator_of(reading.setting)]

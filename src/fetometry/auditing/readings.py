@@ -109,8 +109,9 @@ def readings_of(
     automatic = list(map(_as_found, exam.visit.records))
     readings = list(_of_images(setting, automatic, image_rows))
     is_reviewed = any(record.review for record in exam.visit.records)
-    sizes = sizes_of(automatic, exam.age_by_dates_days) if is_reviewed else exam.fetuses[0].sizes
-    for_exam = {Source.TABLE: _mean_sizes(exam_rows), Source.SCANNER: exam.visit.sonographer_mm}
+    first = exam.fetuses[0]
+    sizes = sizes_of(automatic, exam.age_by_dates_days) if is_reviewed else first.sizes
+    for_exam = {Source.TABLE: _mean_sizes(exam_rows), Source.SCANNER: first.sonographer_mm}
     # An exam's one value cannot be set beside the images of several fetuses.
     for source, references in () if exam.visit.is_multiple else for_exam.items():
         given = {reading.measure for reading in readings}

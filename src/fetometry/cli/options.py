@@ -48,8 +48,9 @@ def choice[Command: Callable[..., Any]](
 
 charts = click.option(
     "--charts",
-    type=click.Choice(("intergrowth", "hadlock"), case_sensitive=False),
-    help="The growth charts. Default: those that DIR was last given, or intergrowth.",
+    metavar="NAME|FILE",
+    help="The growth charts: intergrowth, hadlock, who, fmf, or a table of your own. "
+    "Default: those that DIR was last given, or intergrowth.",
 )
 
 

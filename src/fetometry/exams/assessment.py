@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from itertools import compress
 from math import inf
@@ -36,7 +37,7 @@ def assess(facts: PatientFacts, chart_set: ChartSet) -> list[Pregnancy]:
     pregnancies = []
     for exams in women:
         notes = list(_identity_notes(exams, facts)) if len(women) > 1 else []
-        for visits in _pregnancies(exams, statements):
+        for visits in _pregnancies(exams, statements, facts.latest_day):
             pregnancies += followed(visits, chart_set, notes)
     return pregnancies
 
@@ -85,10 +86,12 @@ def _parted_by(own: Identity, other: Identity) -> Why | None:
     return Why.OTHER_BIRTH_DATE if own.birth_date and other.birth_date else Why.OTHER_NAME
 
 
-def _pregnancies(exams: list[ExamFacts], statements: Sequence[Statement]) -> list[list[Visit]]:
+def _pregnancies(
+    exams: list[ExamFacts], statements: Sequence[Statement], latest_day: date
+) -> list[list[Visit]]:
     """Return one woman's visits by pregnancy, each with all that was said of it."""
     said = {exam.number: list(filter(_may_be_about(exam), exam.statements)) for exam in exams}
-    visits = [_visit(exam, said[exam.number]) for exam in exams]
+    visits = [_visit(exam, said[exam.number], latest_day) for exam in exams]
 
     def restated(some: list[Visit]) -> list[Visit]:
         return [replace(each, supplied=Supplied.standing(said[each.number])) for each in some]
@@ -114,9 +117,10 @@ def _may_be_about(exam: ExamFacts) -> Callable[[Statement], bool]:
     return lambda statement: not own_id or statement.values.get("patient") in (None, own_id)
 
 
-def _visit(exam: ExamFacts, statements: list[Statement]) -> Visit:
+def _visit(exam: ExamFacts, statements: list[Statement], latest_day: date) -> Visit:
     report = ScannerReport.merged(exam.scanner_reports)
-    return Visit(exam.records, report, Supplied.standing(statements), exam.number)
+    supplied = Supplied.standing(statements)
+    return Visit(exam.records, report, supplied, exam.number, exam.assigned, latest_day)
 
 
 def _gives_only_a_start(statement: Statement) -> bool:

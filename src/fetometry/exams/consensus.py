@@ -29,6 +29,7 @@ class LeftOut(Worded):
     UNREVIEWED = "unreviewed", "a reviewed image takes its place"
     OUTLIER = "outlier", "outlier"
     NO_MAJORITY = "no-majority", "no majority"
+    IN_DOUBT = "in-doubt", "it may be another bone"
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Size:
 
     @property
     def disagreeing(self) -> list[Record]:
-        kinds = LeftOut.OUTLIER, LeftOut.NO_MAJORITY
+        kinds = LeftOut.OUTLIER, LeftOut.NO_MAJORITY, LeftOut.IN_DOUBT
         return [record for record, why in self.left_out if why in kinds]
 
 

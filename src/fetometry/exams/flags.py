@@ -1,46 +1,56 @@
-"""The flags on a fetus, each with its sentence, and what may be said about the dates."""
+"""The flags on a fetus's size and growth, each with its sentence."""
 
 from collections.abc import Iterator
-from statistics import NormalDist
 
-from fetometry.biometry.measurements import Origin
-from fetometry.exams.consensus import Size
-from fetometry.exams.dating import LATE_SCAN_DAYS
-from fetometry.exams.exam import WEIGHT, Exam, Fetus, Finding, Flag, Rank
-from fetometry.exams.notes import Why
-from fetometry.exams.proportions import COMPARED, misfit
-from fetometry.exams.sizes import usable_values
-from fetometry.formulas.age import (
-    bpd_outer_to_outer,
-    redating_threshold_days,
-)
-from fetometry.formulas.charts import SIZE_CHARTS
+from fetometry.exams.exam import Exam, Fetus, Finding, Flag, Rank
+from fetometry.exams.ranking import ranks_at_charts_end
+from fetometry.formulas.charts import WEIGHT, z_of_centile
 from fetometry.formulas.ranges import weeks_and_days
 
 # The Society for Maternal-Fetal Medicine and the Delphi consensus both judge size by these two.
 _JUDGED = {WEIGHT: "Estimated weight", "AC": "AC"}
-_LINES = (
-    (Flag.BELOW_3RD, 3, "under the 3rd"),
-    (Flag.BELOW_10TH, 10, "under the 10th"),
-    (Flag.ABOVE_90TH, 90, "over the 90th"),
+MAX_SD = 3
+_CENTILE_LINES = (
+    (Flag.BELOW_3RD, z_of_centile(3), "under the 3rd centile"),
+    (Flag.BELOW_10TH, z_of_centile(10), "under the 10th centile"),
+    (Flag.ABOVE_90TH, z_of_centile(90), "over the 90th centile"),
 )
+# For each measure, the first line that it is beyond raises its flag.
+_LINES = {
+    WEIGHT: _CENTILE_LINES,
+    "AC": _CENTILE_LINES,
+    "HC": (
+        (Flag.SMALL_HEAD, -MAX_SD, f"over {MAX_SD} SD small"),
+        (Flag.LARGE_HEAD, MAX_SD, f"over {MAX_SD} SD large"),
+    ),
+    "FL": ((Flag.SHORT_FEMUR, -MAX_SD, f"over {MAX_SD} SD short"),),
+}
 # The Delphi consensus's two quartiles. Over a shorter time, the error is as large as the growth.
 SLOWING_CENTILES = 50
-MIN_DAYS_APART = 14
-# One normal fetus in a thousand has HC, AC and FL that fit each other worse than this.
-MAX_MISFIT = 3.7
-_DOUBTS = Why.NO_MAJORITY, Why.NOT_ONE_FETUS, Why.FEMUR_IN_DOUBT
+MIN_DAYS_APART = 21
+# Guidelines act at 20% or at 25%.
+DISCORDANT_PERCENT = 20
 
 
-def findings_of(exam: Exam, fetus: Fetus) -> tuple[Finding, ...]:
-    found = [*_on_size(fetus), *_on_growth(fetus)]
-    doubts = [note.sentence for note in fetus.notes if note.code in _DOUBTS]
-    if fetus.ages:
-        doubts += [*_out_of_proportion(exam, fetus), *_several_fetuses(fetus)]
-    doubts += _against_the_sonographer(exam, fetus)
-    found += [Finding(Flag.CHECK_MEASUREMENT, sentence) for sentence in doubts]
-    found += [Finding(Flag.MULTIPLE, n.sentence) for n in fetus.notes if n.code == Why.MULTIPLE]
-    return tuple(sorted(found, key=lambda finding: finding.flag.urgency))
+def findings_on_size(exam: Exam, fetus: Fetus) -> list[Finding]:
+    """By the dates in force and, where the fetus is small by them, by a rival's."""
+    if not (fetus.is_ranked and exam.dating and exam.age_by_dates_days):
+        return []
+    found = list(_beyond_lines(exam, fetus, fetus.ranks, exam.age_by_dates_days, "the dates"))
+    if exam.dating.rival and (rival_days := exam.age_by_rival_days):
+        dates = f"{weeks_and_days(rival_days)}, the age by the {exam.dating.rival.source}"
+        raised = {(each.flag, each.measure) for each in found}
+        raised |= {(Flag.BELOW_10TH, name) for flag, name in raised if flag == Flag.BELOW_3RD}
+        for each in _beyond_lines(exam, fetus, fetus.rival_ranks, rival_days, dates):
+            if each.flag.is_on_smallness and (each.flag, each.measure) not in raised:
+                found.append(each)
+    return [*found, *_on_growth(fetus)]
+
+
+def findings_on_discordance(exam: Exam) -> Iterator[Finding]:
+    percent = exam.discordance_percent
+    if percent is not None and percent >= DISCORDANT_PERCENT:
+        yield Finding(Flag.DISCORDANT, f"The weights differ by {percent:.1f}% of the larger.")
 
 
 def centile_text(centile: float) -> str:
@@ -52,27 +62,30 @@ def centile_text(centile: float) -> str:
     return f"{centile:.0f}" if 12 < centile < 88 else f"{centile:.1f}"
 
 
-def _on_size(fetus: Fetus) -> Iterator[Finding]:
-    for name, title in _JUDGED.items():
-        rank = fetus.ranks.get(name)
-        beyond = [line for line in _LINES if rank and _is_beyond(rank, line[1])]
+def _beyond_lines(
+    exam: Exam, fetus: Fetus, ranks: dict[str, Rank], age_days: int, dates: str
+) -> Iterator[Finding]:
+    at_end = ranks_at_charts_end(age_days, fetus, exam.chart_set)
+    for name, lines in _LINES.items():
+        rank = ranks.get(name) or at_end.get(name)
+        beyond = [line for line in lines if rank and rank.z / line[1] > 1]
         if not (rank and beyond):
             continue
-        flag, line, words = beyond[0]
-        sentence = f"{title} is {words} centile for the dates."
-        interval = (
-            fetus.weight.interval_g
-            if name == WEIGHT and fetus.weight
-            else fetus.sizes[name].interval_mm
-        )
-        at_line = rank.chart.value(NormalDist().inv_cdf(line / 100), age_days=rank.age_days)
-        if interval and interval[0] < at_line < interval[1]:
-            sentence += " Its 95% interval straddles that line."
-        yield Finding(flag, sentence)
+        flag, z, words = beyond[0]
+        opening = f"{_JUDGED.get(name, name)} is {words}"
+        if name in ranks:
+            yield Finding(flag, f"{opening} for {dates}.{_straddling(fetus, name, rank, z)}", name)
+        elif flag.is_on_smallness:
+            end = weeks_and_days(rank.age_days)
+            yield Finding(flag, f"{opening} even for {end}, where its chart ends.", name)
 
 
-def _is_beyond(rank: Rank, line: int) -> bool:
-    return rank.centile < line if line < 50 else rank.centile > line
+def _straddling(fetus: Fetus, name: str, rank: Rank, line_z: float) -> str:
+    weight = fetus.weight if name == WEIGHT else None
+    interval = weight.interval_g if weight else fetus.sizes[name].interval_mm
+    at_line = rank.chart.value(line_z, age_days=rank.age_days)
+    straddles = interval and interval[0] < at_line < interval[1]
+    return " Its 95% interval straddles that line." if straddles else ""
 
 
 def _on_growth(fetus: Fetus) -> Iterator[Finding]:
@@ -89,73 +102,3 @@ def _on_growth(fetus: Fetus) -> Iterator[Finding]:
                 f"{title} has fallen from centile {centile_text(highest.centile)} at "
                 f"{weeks_and_days(highest.age_days)} to {centile_text(now.centile)}.",
             )
-
-
-def _out_of_proportion(exam: Exam, fetus: Fetus) -> Iterator[str]:
-    values = {name: mm for name, mm in usable_values(fetus.sizes).items() if name in COMPARED}
-    # Beyond the charts every size is far from the nearest age that they cover.
-    is_covered = fetus.age is not None and SIZE_CHARTS[exam.chart_set]["HC"].covers(fetus.age.days)
-    if len(values) < 2 or misfit(values, exam.chart_set if is_covered else None) <= MAX_MISFIT:
-        return
-
-    def misfit_without(left_out: str) -> float:
-        return misfit({name: mm for name, mm in values.items() if name != left_out}, exam.chart_set)
-
-    odd = min(values, key=misfit_without)
-    others = " and ".join(name for name in values if name != odd)
-    yield f"{odd} is far out of proportion to {others}; check its plane, calipers and scale."
-
-
-def _several_fetuses(fetus: Fetus) -> Iterator[str]:
-    """A femur's outliers say nothing, as they are usually other bones."""
-    strays = [len(fetus.sizes[name].disagreeing) for name in ("HC", "AC") if name in fetus.sizes]
-    if sum(strays) > 1 and (all(strays) or max(strays) > 2):
-        yield "Several images fit another size of fetus; check that all are of this patient."
-
-
-def _against_the_sonographer(exam: Exam, fetus: Fetus) -> Iterator[str]:
-    for name, theirs in exam.visit.sonographer_mm.items():
-        size = fetus.sizes.get(name)
-        if size and size.value_mm and differs_from(size, theirs):
-            yield (
-                f"The sonographer's {name}, {theirs:.1f} mm, lies outside the interval "
-                f"round the {size.value_mm:.1f} mm measured here."
-            )
-
-
-def differs_from(size: Size, sonographer_mm: float) -> bool:
-    """Whether it is beyond our interval; for BPD, by both conventions, as a report names neither."""
-    if size.origin != Origin.AUTOMATIC or size.interval_mm is None:
-        return False
-    low, high = size.interval_mm
-    readings = [sonographer_mm]
-    if size.name == "BPD":
-        readings.append(bpd_outer_to_outer(sonographer_mm))
-    return not any(low <= reading <= high for reading in readings)
-
-
-def redating_advice(exam: Exam, fetus: Fetus) -> str | None:
-    """Only a pregnancy's first scan may question its dates, and only a last period. Growth comes first."""
-    dating = exam.dating
-    by_dates = exam.age_by_dates_days
-    if fetus.age is None or by_dates is None or dating is None:
-        return None
-    if not dating.is_by_period or dating.visit != exam.visit.number:
-        return None
-    gap = round(fetus.age.days) - by_dates
-    limit = redating_threshold_days(by_dates)
-    if abs(gap) <= limit:
-        return None
-    size, side = ("large", "ahead of") if gap > 0 else ("small", "behind")
-    difference = (
-        f"its size is {abs(gap)} days {side} the last period, over ACOG's {limit}-day threshold"
-    )
-    if by_dates >= LATE_SCAN_DAYS:
-        return (
-            f"The fetus may be {size}: {difference}. The dates may also be wrong, but a scan this "
-            "late cannot tell. They have not been changed."
-        )
-    return (
-        f"The fetus may be {size} if the last period is certain: {difference}. "
-        "Otherwise consider re-dating. The dates have not been changed."
-    )

@@ -18,8 +18,25 @@ class Why(Worded):
     )
     MULTIPLE = (
         "multiple",
-        "This pregnancy is recorded as twins or more, and the images cannot be assigned to a fetus."
+        "This pregnancy is recorded as twins or more, and nothing here is assigned to a fetus."
         + _NO_AGE,
+    )
+    UNASSIGNED_IMAGES = (
+        "unassigned-images",
+        "Images count for no fetus until a reviewer or a table says whose they are ({count} here).",
+    )
+    VALUES_OF_NO_FETUS = (
+        "values-of-no-fetus",
+        "The scanner's report has values that name no fetus, and they are not used.",
+    )
+    VALUES_OF_SEVERAL = (
+        "values-of-several",
+        "The number of fetuses is set to one, so the scanner's values for several are not used.",
+    )
+    LETTERED_HERE = (
+        "lettered-here",
+        "The scanner's names for the fetuses are no letters or numbers, so these letters are "
+        "arbitrary; match them by the sonographer's sizes.",
     )
     NO_MAJORITY = (
         "no-majority",
@@ -57,11 +74,20 @@ class Why(Worded):
     )
     SONOGRAPHERS_SIZES = (
         "sonographers-sizes",
-        "No image gave a size, so age, weight and centiles come from the sonographer's values.",
+        "No image gave {measures}, so age, weight and centiles use the sonographer's.",
     )
     REPORT_NOT_UNDERSTOOD = (
         "report-not-understood",
         "Some of the scanner's own report is not used: {problem}.",
+    )
+    ITEMS_NOT_UNDERSTOOD = (
+        "items-not-understood",
+        "The scanner's own report has items that were not understood, and are not shown here "
+        "({count} in all).",
+    )
+    BEYOND_THE_CENTILES = (
+        "beyond-the-centiles",
+        "The chart's own centiles do not reach this {measures}, so the centile and z are extrapolated.",
     )
     SITE_ADJUSTED = (
         "site-adjusted",
@@ -69,6 +95,10 @@ class Why(Worded):
         "so they differ a little from their calipers.",
     )
     NO_SCAN_DATE = "no-scan-date", "The day of the scan is unknown, so there are no centiles."
+    FUTURE_SCAN_DATE = (
+        "future-scan-date",
+        "The scan date, {day}, is in the future, as another calendar would give, so it is not used.",
+    )
     NO_DATES = (
         "no-dates",
         "No due date, last period or early scan is known, so there are no centiles.",
@@ -80,6 +110,21 @@ class Why(Worded):
     IMPOSSIBLE_DATES = (
         "impossible-dates",
         "The {source} would put a scan at day {days} of the pregnancy, so it is not used.",
+    )
+    DATES_OUT_OF_STEP = (
+        "dates-out-of-step",
+        "The scanner's age by the last period does not fit the study's date, as when an anonymiser "
+        "moves only that date, so the {source} is not used.",
+    )
+    DATES_SHIFTED = (
+        "dates-shifted",
+        "The dates in these files were moved, and nothing shows that the {source} moved with them, "
+        "so it is not used. It would be, if it and the day of the scan were both supplied.",
+    )
+    RIVAL_DATES = (
+        "rival-dates",
+        "The scanner's due date, {due}, is {days} days from that by the {source}, {other}. "
+        "The scanner's is used, and a fetus that is small by either is flagged.",
     )
     DATES_DISAGREE = (
         "dates-disagree",

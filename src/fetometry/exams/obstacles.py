@@ -1,4 +1,4 @@
-"""What stops an exam from having an age or a weight."""
+"""What stops a fetus from having an age or a weight."""
 
 from fetometry.exams.ages import DATING_MEASURES
 from fetometry.exams.notes import Note, Why
@@ -11,12 +11,9 @@ from fetometry.formulas.ranges import weeks_and_days
 MAX_AGE_RATIO = 1.25
 
 
-def obstacle(visit: Visit, sizes: Sizes, *, is_multiple: bool = False) -> Note | None:
-    """`is_multiple` is for twins that another visit of the pregnancy names."""
+def obstacle(visit: Visit, sizes: Sizes) -> Note | None:
     if not visit.is_obstetric:
         return Note.of(Why.NOT_OBSTETRIC)
-    if is_multiple or visit.is_multiple:
-        return Note.of(Why.MULTIPLE)
     split = [name for name in DATING_MEASURES if name in sizes and sizes[name].value_mm is None]
     if split:
         return Note.of(Why.NO_MAJORITY, measures=" and ".join(split))

@@ -7,6 +7,7 @@ from datetime import date
 from fetometry.exams.dating import date_pregnancy
 from fetometry.exams.exam import Exam, Pregnancy
 from fetometry.exams.growth import with_fetuses
+from fetometry.exams.multiples import with_fetus_counts
 from fetometry.exams.notes import Note, Notes, Why
 from fetometry.exams.obstacles import obstacle
 from fetometry.exams.visit import Visit
@@ -67,10 +68,10 @@ def _follows_a_loss(earlier: list[Visit], visit: Visit) -> bool:
 
 def _start_by_crl(visit: Visit) -> date | None:
     """None too for a length that the visit's other sizes belie, as one copied from an earlier scan."""
-    if "CRL" not in visit.undated_sizes:
+    sizes = visit.rough_sizes
+    if "CRL" not in sizes or obstacle(visit, sizes):
         return None
-    blocked = obstacle(visit, visit.undated_sizes)
-    return None if blocked and blocked.code != Why.MULTIPLE else visit.start_implied_by("CRL")
+    return visit.start_implied_by("CRL")
 
 
 def followed(visits: list[Visit], chart_set: ChartSet, notes: Sequence[Note]) -> list[Pregnancy]:
@@ -82,12 +83,12 @@ def followed(visits: list[Visit], chart_set: ChartSet, notes: Sequence[Note]) ->
 
 
 def _pregnancy(visits: list[Visit], chart_set: ChartSet, notes: Notes) -> Pregnancy:
+    visits = with_fetus_counts(visits)
     is_obstetric = visits[0].is_obstetric
     dating = date_pregnancy(visits, notes) if is_obstetric else None
     code = f"pregnancy-{min(visit.number for visit in visits):04d}" if is_obstetric else None
-    is_multiple = any(visit.is_multiple for visit in visits)
     exams: list[Exam] = []
     for place, visit in enumerate(visits, 1):
         exam = Exam(visit, chart_set, code, place, dating)
-        exams.append(with_fetuses(exam, exams, notes, is_multiple=is_multiple))
+        exams.append(with_fetuses(exam, exams, notes))
     return Pregnancy(code, dating, tuple(exams))

@@ -1,13 +1,14 @@
 """Whether sizes are in proportion: how well they fit one normal fetus of any age."""
 
 from functools import cache
-from typing import get_args
 
 import numpy as np
 
-from fetometry.formulas.charts import SIZE_CHARTS, ChartSet
+from fetometry.formulas.published_charts import SIZE_CHARTS
 
 COMPARED = "HC", "AC", "FL"
+# The limits on proportions were set on these two, whose sizes are normally distributed.
+REFERENCE_CHARTS = "intergrowth", "hadlock"
 # Between the z-scores of one fetus's sizes. It is assumed, and on the low side, which errs toward
 # accepting a fetus whose sizes differ.
 CORRELATION = 0.4
@@ -18,21 +19,21 @@ DATES_ERROR_DAYS = 7
 
 
 def misfit(
-    sizes_mm: dict[str, float], chart_set: ChartSet | None = None, age_days: float | None = None
+    sizes_mm: dict[str, float], chart_set: str | None = None, age_days: float | None = None
 ) -> float:
     """The Mahalanobis distance from the median fetus, at the age where that is least.
 
     Parameters
     ----------
     sizes_mm : Any of HC, AC and FL.
-    chart_set : By default, whichever fits better, as normal fetuses follow either.
+    chart_set : One of the reference charts. By default, whichever fits better, as normal fetuses follow either.
     age_days : An age by dates, which other ages count against.
 
     >>> misfit({"HC": 278, "FL": 55}) < 1 < 3 < misfit({"HC": 278, "FL": 44})
     True
     """
     if chart_set is None:
-        return min(misfit(sizes_mm, each, age_days) for each in get_args(ChartSet.__value__))
+        return min(misfit(sizes_mm, each, age_days) for each in REFERENCE_CHARTS)
     ages, medians, precisions = _model(chart_set, tuple(sizes_mm))
     gaps = np.array(list(sizes_mm.values())) - medians
     squares = np.einsum("ai,aij,aj->a", gaps, precisions, gaps)
@@ -42,9 +43,7 @@ def misfit(
 
 
 @cache
-def _model(
-    chart_set: ChartSet, names: tuple[str, ...]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _model(chart_set: str, names: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each day that the charts cover: the age, the median sizes, and their inverse covariance."""
     charts = [SIZE_CHARTS[chart_set][name] for name in names]
     first, last = charts[0].weeks

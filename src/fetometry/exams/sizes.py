@@ -6,8 +6,8 @@ from dataclasses import replace
 from fetometry.anatomy.catalogue import MEASURES, STRUCTURES, Measure
 from fetometry.biometry.record import Record
 from fetometry.exams.consensus import LeftOut, Size, agree, rival_groups
-from fetometry.exams.proportions import COMPARED, misfit
-from fetometry.formulas.charts import SIZE_CHARTS
+from fetometry.exams.proportions import COMPARED, REFERENCE_CHARTS, misfit
+from fetometry.formulas.published_charts import SIZE_CHARTS
 
 # One normal fetus in 200 has a femur further than this from its head, on its own charts.
 MAX_FEMUR_MISFIT = 2.8
@@ -83,7 +83,7 @@ def _has_other_support(fl_mm: float, ac_mm: float | None, age_days: int | None) 
     """It suits the abdomen, and the dates show it to be normal, or both to be small."""
     if ac_mm is None or age_days is None or misfit({"AC": ac_mm, "FL": fl_mm}) > MAX_FEMUR_MISFIT:
         return False
-    for charts in SIZE_CHARTS.values():
+    for charts in map(SIZE_CHARTS.__getitem__, REFERENCE_CHARTS):
         if charts["FL"].covers(age_days):
             fl_z = charts["FL"].z_score(fl_mm, age_days=age_days)
             ac_z = charts["AC"].z_score(ac_mm, age_days=age_days)

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from fetometry.anatomy.catalogue import MEASURES
+from fetometry.anatomy.fetus_labels import LETTERS
 from fetometry.errors import UsageError
 from fetometry.formulas.age import MAX_PREGNANCY_DAYS, TERM_DAYS
 from fetometry.tables.dates import parse_date
@@ -17,7 +18,7 @@ DATE_FIELDS = "lmp", "edd", "scan_date"
 class Supplied:
     """`patient` and `pregnancy` are keyed hashes of the labels that link folders of plain images.
 
-    `dated_in` is the turn of the statement that gave the last period or due date.
+    `fetuses` is their number. `dated_in` is the turn of the statement that gave the last period or due date.
     """
 
     lmp: date | None = None
@@ -26,6 +27,7 @@ class Supplied:
     crl_mm: float | None = None
     patient: str | None = None
     pregnancy: str | None = None
+    fetuses: int | None = None
     dated_in: int = field(default=0, compare=False)
 
     def __post_init__(self) -> None:
@@ -35,6 +37,8 @@ class Supplied:
         is_possible = isinstance(self.crl_mm, int | float) and low <= self.crl_mm <= high
         if self.crl_mm is not None and not is_possible:
             raise UsageError(f"{self.crl_mm} is no crown-rump length; give {low} to {high} mm.")
+        if self.fetuses not in (None, *range(1, len(LETTERS) + 1)):
+            raise UsageError(f"The number of fetuses must be from 1 to {len(LETTERS)}.")
 
     @classmethod
     def parse(cls, typed: dict[str, Any]) -> Supplied:

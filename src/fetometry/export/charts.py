@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
 from fetometry.exams.exam import Fetus
+from fetometry.formulas.charts import z_of_centile
 
 LEFT, RIGHT, TOP, BOTTOM = 44, 294, 10, 178
 CENTILES = 3, 10, 50, 90, 97
@@ -36,7 +36,7 @@ def plot(name: str, fetus: Fetus) -> Plot:
     weeks = np.linspace(first, last, CURVE_POINTS)
     curves = {}
     for centile in CENTILES:
-        z = NormalDist().inv_cdf(centile / 100)
+        z = z_of_centile(centile)
         curves[centile] = [chart.value(z, age_days=7 * week) for week in weeks]
     values = [rank.value for rank in ranks]
     low = 0.95 * min(curves[3][0], *values)

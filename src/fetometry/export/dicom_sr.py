@@ -10,15 +10,16 @@ from fetometry.anatomy.calipers import calipers_through
 from fetometry.anatomy.catalogue import MEASURES, Measure, Section
 from fetometry.biometry.measurements import Origin
 from fetometry.biometry.record import Record
-from fetometry.exams.exam import WEIGHT, Exam, Fetus, Rank
+from fetometry.exams.exam import Exam, Fetus, Rank
 from fetometry.export.dicom_common import (
-    DEVICE_UID,
     coded,
     completed,
     new_instance,
     with_uid_from_content,
 )
+from fetometry.formulas.charts import WEIGHT
 from fetometry.formulas.citations import Formula
+from fetometry.scans.own_objects import DEVICE_UID, SIGNATURE
 from fetometry.store.publications import ReportReference
 
 SERIES_NUMBER = 9001
@@ -30,6 +31,11 @@ _DEVICE = Code("121007", "DCM", "Device")
 _OBSERVER_UID = Code("121012", "DCM", "Device Observer UID")
 _SUMMARY = Code("121111", "DCM", "Summary")
 _FETUS_SUMMARY = Code("125008", "DCM", "Fetus Summary")
+_FETUS_COUNT = Code("11878-6", "LN", "Number of Fetuses")
+_SUBJECT_ID = Code("121030", "DCM", "Subject ID")
+_DISCORDANCE = Code("98031-8", "LN", "Fetal weight discordance")
+_QUOTATION_MODE = Code("121001", "DCM", "Quotation Mode")
+_DOCUMENT = Code("121003", "DCM", "Document")
 _COMMENT = Code("121106", "DCM", "Comment")
 _GROUP = Code("125005", "DCM", "Biometry Group")
 _EQUATION = Code("121420", "DCM", "Equation")
@@ -68,7 +74,7 @@ _EQUATIONS = {
     (Formula.HADLOCK_SIZE, "FL"): Code("33166-0", "LN", "FL by GA, Hadlock 1984"),
     (Formula.HADLOCK_WEIGHT_CHART, WEIGHT): Code("128041", "DCM", "FWP by GA, Hadlock, 1991"),
 }
-_CONVENTION = "Unverified research result from fetometry. BPD and OFD are outer to outer."
+_CONVENTION = f"{SIGNATURE} BPD and OFD are outer to outer."
 
 
 def structured_report(exam: Exam, headers: Headers) -> Dataset:
@@ -112,7 +118,12 @@ def _sections(fetus: Fetus, headers: Headers) -> Iterator[sr.ContainerContentIte
         measures = [measure for measure in MEASURES.values() if measure.section == section]
         groups = list(filter(None, (_group(fetus, measure, headers) for measure in measures)))
         if groups:
-            yield _container(coded(section.value), groups)
+            yield _container(coded(section.value), [*_subject(fetus), *groups])
+
+
+def _subject(fetus: Fetus) -> list[sr.ContentItem]:
+    """TID 1008, which every section of a multiple pregnancy carries."""
+    return [sr.TextContentItem(_SUBJECT_ID, fetus.label, "HAS OBS CONTEXT")] if fetus.label else []
 
 
 def _with[Item: sr.ContentItem](item: Item, children: Iterable[sr.ContentItem]) -> Item:
@@ -146,24 +157,38 @@ def _chart(name: str, rank: Rank) -> sr.ContentItem:
 def _summary(exam: Exam) -> sr.ContainerContentItem:
     dating = exam.dating
     is_by_lmp = dating is not None and dating.is_by_period
+    is_multiple = exam.visit.is_multiple
     dates = [
         (_EDD_FROM_LMP if is_by_lmp else _EDD, dating.due_date if dating else None),
-        *((_EDD_FROM_SIZE, exam.due_date_by_size(fetus)) for fetus in exam.fetuses),
+        (_EDD_FROM_SIZE, None if is_multiple else exam.due_date_by_size(exam.fetuses[0])),
         (_LMP, dating.start if dating and is_by_lmp else None),
     ]
-    comments: list[str | None] = [_CONVENTION]
-    for fetus in exam.fetuses:
-        comments += [finding.sentence for finding in fetus.findings]
-        comments += [note.sentence for note in fetus.notes]
-        comments.append(fetus.redating)
     items: list[sr.ContentItem] = []
     items += [sr.DateContentItem(name, day, "CONTAINS") for name, day in dates if day]
-    texts = filter(None, dict.fromkeys(comments))
-    items += [sr.TextContentItem(_COMMENT, text, "CONTAINS") for text in texts]
+    if is_multiple:
+        items.append(_number(_FETUS_COUNT, exam.visit.fetus_count, _NO_UNIT))
+    if exam.discordance_percent is not None:
+        items.append(_number(_DISCORDANCE, exam.discordance_percent, _PERCENT))
+    items.append(sr.TextContentItem(_COMMENT, _CONVENTION, "CONTAINS"))
     for fetus in exam.fetuses:
-        if numbers := list(_age_and_weight(exam, fetus, _AGE_BY_LMP if is_by_lmp else _AGE)):
-            items.append(_container(_FETUS_SUMMARY, numbers))
+        own: list[sr.ContentItem] = [*_subject(fetus)]
+        (own if fetus.label else items).extend(_comments(fetus))
+        own += _age_and_weight(exam, fetus, _AGE_BY_LMP if is_by_lmp else _AGE)
+        if own:
+            items.append(_container(_FETUS_SUMMARY, own))
     return _container(_SUMMARY, items)
+
+
+def _comments(fetus: Fetus) -> list[sr.TextContentItem]:
+    reviewed = ", ".join(name for name, size in fetus.sizes.items() if size.reviewed)
+    texts = [
+        *(finding.sentence for finding in fetus.findings),
+        "" if fetus.assessed else "Size is not assessed.",
+        reviewed and f"Reviewed in fetometry: {reviewed}.",
+        *(note.sentence for note in fetus.notes),
+        fetus.redating,
+    ]
+    return [sr.TextContentItem(_COMMENT, text, "CONTAINS") for text in dict.fromkeys(texts) if text]
 
 
 def _age_and_weight(exam: Exam, fetus: Fetus, by_dates: Code) -> Iterator[sr.NumContentItem]:
@@ -183,14 +208,18 @@ def _group(fetus: Fetus, measure: Measure, headers: Headers) -> sr.ContainerCont
     name = measure.name
     concept = coded(measure.code)
     size = fetus.sizes.get(name)
-    if size is None or size.value_mm is None or size.in_doubt or size.origin == Origin.SCANNER:
+    if size is None or size.value_mm is None or size.in_doubt:
         return None
     items = []
     for record in size.used:
         header = headers.get(record.image_code)
         calipers = [] if header is None else [_calipers(record, name, header)]
         items.append(_number(concept, record.measurements[name].value, _MM, *calipers))
-    if not items:
+    if size.origin == Origin.SCANNER:
+        # TID 1001: it is quoted from the scanner's report, and not our observation.
+        quoted = sr.CodeContentItem(_QUOTATION_MODE, _DOCUMENT, "HAS OBS CONTEXT")
+        items.append(_number(concept, size.value_mm, _MM, quoted))
+    elif not items:
         items.append(_number(concept, size.value_mm, _MM))
     elif len(items) > 1:
         median = sr.CodeContentItem(_DERIVATION, _MEDIAN, "HAS CONCEPT MOD")

@@ -4,19 +4,22 @@ from datetime import date
 from pathlib import Path
 
 from fetometry.anatomy.catalogue import MEASURES
+from fetometry.anatomy.observations import OBSERVATIONS
 from fetometry.biometry.measurements import Origin
 from fetometry.exams.consensus import LeftOut
-from fetometry.exams.exam import WEIGHT, Exam, Fetus
+from fetometry.exams.exam import JUDGED, Exam, Fetus
 from fetometry.exams.notes import Why
 from fetometry.exams.visit import Visit
 from fetometry.export.table import Row
-from fetometry.formulas.charts import SIZE_CHARTS
+from fetometry.formulas.charts import WEIGHT
 from fetometry.formulas.citations import Formula
+from fetometry.formulas.published_charts import DEFAULT_CHARTS
 from fetometry.formulas.ranges import weeks_and_days
 from fetometry.text import printable
 
 _INTERGROWTH_AGES = Formula.INTERGROWTH_AGE, Formula.INTERGROWTH_CRL_AGE
-_RANKED = [name for name in MEASURES if any(name in charts for charts in SIZE_CHARTS.values())]
+_RANKED = [name for name in MEASURES if name in DEFAULT_CHARTS.charts]
+NOT_ASSESSED = "not assessed"
 # A report never names an option, but whoever reads the terminal can use one.
 _REMEDIES = {Why.NO_SCAN_DATE: "--scan-date", Why.NO_DATES: "--lmp, --edd or --dates"}
 
@@ -34,6 +37,7 @@ def _row(exam: Exam, fetus: Fetus, folder: str) -> Row:
         "visit": exam.pregnancy_code and exam.place,
         "fetus": fetus.label or None,
         "flags": ";".join(fetus.flags),
+        "assessed": " ".join(fetus.assessed) or NOT_ASSESSED,
         "study_uid": visit.most_stated("study_uid"),
         "accession": visit.most_stated("accession"),
         "folder": folder,
@@ -42,11 +46,15 @@ def _row(exam: Exam, fetus: Fetus, folder: str) -> Row:
         "scanner": visit.most_stated("scanner"),
         "images": len(visit.records),
     }
-    row |= _sizes(exam, fetus) | _age_and_weight(exam, fetus)
+    row |= _sizes(fetus) | _age_and_weight(exam, fetus)
     for name in (*_RANKED, WEIGHT):
         rank = fetus.ranks.get(name)
         row[f"{name.lower()}_centile"] = rank and round(rank.centile, 1)
         row[f"{name.lower()}_z"] = rank and round(rank.z, 2)
+    row["discordance_percent"] = exam.discordance_percent
+    observations = fetus.facts.observations
+    row |= {name: observations.get(name) for name in OBSERVATIONS}
+    row["items_not_understood"] = visit.scanner_report and visit.scanner_report.unread_count
     outliers = [
         f"{name} {record.image_code}"
         for name, size in fetus.sizes.items()
@@ -65,7 +73,7 @@ def _row(exam: Exam, fetus: Fetus, folder: str) -> Row:
     }
 
 
-def _sizes(exam: Exam, fetus: Fetus) -> Row:
+def _sizes(fetus: Fetus) -> Row:
     """The sonographer's are never repeated as ours, so the two can be compared. CRL is anyone's."""
     ours: Row = {}
     theirs: Row = {}
@@ -74,12 +82,14 @@ def _sizes(exam: Exam, fetus: Fetus) -> Row:
         is_ours = size is not None and (size.origin != Origin.SCANNER or name == "CRL")
         value_mm = size.value_mm if size and is_ours else None
         ours[f"{name.lower()}_mm"] = value_mm and round(value_mm, 1)
-        theirs[f"sonographer_{name.lower()}_mm"] = exam.visit.sonographer_mm.get(name)
-    return ours | theirs
+        theirs[f"sonographer_{name.lower()}_mm"] = fetus.sonographer_mm.get(name)
+    used = (name for name, size in fetus.sizes.items() if size.origin == Origin.SCANNER)
+    return ours | theirs | {"from_sonographer": " ".join(used)}
 
 
 def _age_and_weight(exam: Exam, fetus: Fetus) -> Row:
     age = fetus.age
+    rival = exam.dating and exam.dating.rival
     intergrowth = next((each for each in fetus.ages if each.formula in _INTERGROWTH_AGES), None)
     return {
         "age_days": age and round(age.days, 1),
@@ -91,9 +101,21 @@ def _age_and_weight(exam: Exam, fetus: Fetus) -> Row:
         "dates_age_days": exam.age_by_dates_days,
         "dates_source": exam.dating and exam.dating.source.value,
         "dates_edd": exam.dating and _iso(exam.dating.due_date),
+        "early_scan_edd": _iso(rival.due_date) if rival else None,
         "efw_g": fetus.weight and round(fetus.weight.grams),
         "efw_formula": fetus.weight and fetus.weight.method,
     }
+
+
+def assessment(fetus: Fetus) -> str:
+    """Return what its lack of a flag on size means, or nothing if it has one."""
+    if any(flag.is_on_size for flag in fetus.flags):
+        return ""
+    if not fetus.assessed:
+        return NOT_ASSESSED.capitalize()
+    if unjudged := [name for name in JUDGED if name not in fetus.assessed]:
+        return f"{', '.join(unjudged)} {NOT_ASSESSED}; {', '.join(fetus.assessed)} within limits"
+    return "Sizes within limits" if fetus.flags else "No flags"
 
 
 def _iso(day: date | None) -> str | None:
@@ -102,11 +124,11 @@ def _iso(day: date | None) -> str | None:
 
 # `report` and `dicom_files` are added as an exam is published.
 COLUMNS = (
-    *_row(Exam(Visit(), "intergrowth", None, 1, None), Fetus({}), ""),
+    *_row(Exam(Visit(), DEFAULT_CHARTS, None, 1, None), Fetus({}), ""),
     "report",
     "dicom_files",
 )
-_DATE_COLUMNS = "scan_date", "edd_by_this_scans_size", "dates_edd"
+_DATE_COLUMNS = "scan_date", "edd_by_this_scans_size", "dates_edd", "early_scan_edd"
 
 
 def with_dates(row: Row) -> Row:
@@ -122,7 +144,9 @@ def exam_line(row: Row, folder: Path) -> str:
     remedies = [options for why, options in _REMEDIES.items() if why in codes]
     parts = [
         str(folder / str(row["report"] or row["exam_code"])),
+        row.get("fetus") and f"fetus {row['fetus']}",
         row["flags"] and f"[{row['flags']}]",
+        row.get("assessed") == NOT_ASSESSED and NOT_ASSESSED,
         f"age {row['age']} by {row['age_source']}" if row["age"] else "no age",
         f"weight {row['efw_g']} g" if row["efw_g"] else "no weight",
         row["redating"],

@@ -11,7 +11,11 @@ from fetometry.formulas.ranges import weeks_and_days
 
 FLAG_TITLES = {
     Flag.BELOW_3RD: "Under the 3rd centile",
+    Flag.DISCORDANT: "Discordant weights",
     Flag.SLOWING: "Growth slowing",
+    Flag.SMALL_HEAD: "Small head",
+    Flag.LARGE_HEAD: "Large head",
+    Flag.SHORT_FEMUR: "Short femur",
     Flag.BELOW_10TH: "Under the 10th centile",
     Flag.ABOVE_90TH: "Over the 90th centile",
     Flag.CHECK_MEASUREMENT: "Check measurement",

@@ -6,12 +6,15 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from fetometry.anatomy.catalogue import MEASURES
+from fetometry.anatomy.observations import OBSERVATIONS
 from fetometry.biometry.record import Record
-from fetometry.exams.exam import WEIGHT, Exam, Fetus
-from fetometry.exams.flags import differs_from
+from fetometry.exams.doubts import differs_from
+from fetometry.exams.exam import Exam, Fetus
 from fetometry.export.charts import Plot, plot
+from fetometry.export.exam_table import assessment
 from fetometry.export.pages import templates
 from fetometry.export.structure_picture import embedded
+from fetometry.formulas.charts import WEIGHT
 from fetometry.formulas.citations import Formula
 from fetometry.formulas.weight import HADLOCK_SPREAD
 from fetometry.reasons import Reason
@@ -90,19 +93,21 @@ def render_report(
             pictures=pictures,
             declined=declined,
             left_out=left_out,
-            fetuses=[_section(exam, fetus) for fetus in exam.fetuses],
+            fetuses=[_section(fetus) for fetus in exam.fetuses],
             titles=TITLES,
             scale_sources=SCALE_SOURCES,
             weight_spread=HADLOCK_SPREAD,
+            observations=OBSERVATIONS,
+            assessment=assessment,
             differs_from=differs_from,
             Formula=Formula,
         )
     )
 
 
-def _section(exam: Exam, fetus: Fetus) -> _FetusSection:
+def _section(fetus: Fetus) -> _FetusSection:
     flagged = {finding.sentence for finding in fetus.findings}
-    measured = {*fetus.sizes, *exam.visit.sonographer_mm}
+    measured = {*fetus.sizes, *fetus.sonographer_mm}
     ranked = sorted(fetus.ranks, key=lambda name: name not in (WEIGHT, "AC"))
     return _FetusSection(
         fetus,

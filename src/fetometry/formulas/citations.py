@@ -19,6 +19,9 @@ class Formula(Worded):
     HADLOCK_WEIGHT_CHART = "hadlock-1991-weight-chart", "Hadlock 1991, log-normal"
     INTERGROWTH_WEIGHT_CHART = "intergrowth-2020-weight-chart", "INTERGROWTH-21st 2020"
     INTERGROWTH_2017_WEIGHT_CHART = "intergrowth-2017-weight-chart", "INTERGROWTH-21st 2017"
+    WHO_CHART = "who-2017-chart", "WHO 2017"
+    FMF_WEIGHT_CHART = "fmf-2018-weight-chart", "Fetal Medicine Foundation 2018"
+    OWN_CHART = "own-chart", "A department's own"
 
     @property
     def citation(self) -> str:

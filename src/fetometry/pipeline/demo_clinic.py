@@ -15,12 +15,12 @@ from pydicom.uid import generate_uid
 from fetometry.biometry.locate import LOCATORS
 from fetometry.files import write_whole
 from fetometry.formulas.age import bpd_outer_to_inner
-from fetometry.formulas.charts import SIZE_CHARTS
+from fetometry.formulas.published_charts import SIZE_CHARTS
 from fetometry.scans.simulate import SimulatedScan, simulate
 from fetometry.scans.simulated_dicom import scanner_image, scanner_report
 
 PREGNANCIES = 36
-FIRST_PERIOD = date(2026, 1, 5)
+FIRST_PERIOD = date(2025, 1, 6)
 PICTURES_PER_VIEW = 5
 BANNER_ROWS = 34
 # The third draws abdomens large, for the audit to find. All take BPD from outer to inner.
@@ -30,17 +30,20 @@ SONOGRAPHERS_ERROR = 0.008
 
 @dataclass(frozen=True)
 class _Course:
-    """`visits` has the z-score of the fetus's size at each week that it was scanned."""
+    """`visits` has the z-score of the fetus's size at each week that it was scanned.
+
+    With `twin_z` there is a second fetus, of that size.
+    """
 
     visits: dict[int, float]
     has_dating_scan: bool = False
-    fetuses: int = 1
+    twin_z: float | None = None
 
 
 _STORIES = (
     _Course({20: 0.2, 28: 0.1, 36: 0.3}, has_dating_scan=True),
     _Course({20: 0.6, 28: -0.5, 34: -2.1}, has_dating_scan=True),
-    _Course({21: 0.0}, fetuses=2),
+    _Course({31: 0.2}, twin_z=-2.0),
     _Course({20: 0.9, 33: 1.8}),
 )
 
@@ -60,7 +63,12 @@ def write_clinic(folder: Path) -> None:
         for week, z in course.visits.items():
             study = _study(number, lmp, week)
             sizes_mm = _write_images(rng, folder, study, week, z)
-            report = scanner_report(sizes_mm, study, lmp=lmp, fetuses=course.fetuses)
+            twin_mm = None
+            if course.twin_z is not None:
+                twin_rng = np.random.default_rng(number)
+                twin_mm = _write_images(twin_rng, folder, study, week, course.twin_z, suffix="-2")
+            fetuses = 2 if twin_mm else 1
+            report = scanner_report(sizes_mm, study, lmp=lmp, fetuses=fetuses, twin_mm=twin_mm)
             _save(folder, study, "report", report)
 
 
@@ -79,7 +87,12 @@ def _study(number: int, lmp: date, week: int) -> dict[str, Any]:
 
 
 def _write_images(
-    rng: np.random.Generator, folder: Path, study: dict[str, Any], week: int, z: float
+    rng: np.random.Generator,
+    folder: Path,
+    study: dict[str, Any],
+    week: int,
+    z: float,
+    suffix: str = "",
 ) -> dict[str, float]:
     """Returns the sonographer's sizes. The scale is what makes a picture the size that is wanted."""
     sizes_mm = {}
@@ -91,8 +104,8 @@ def _write_images(
         pixels = scan.pixels.copy()
         banner = f"{study['PatientName']}  {study['AccessionNumber']}"
         cv2.putText(pixels, banner, (10, 24), cv2.FONT_HERSHEY_SIMPLEX, 0.7, 255, 1, cv2.LINE_AA)
-        image = scanner_image(pixels, mm_per_px, BANNER_ROWS, study, structure.name)
-        _save(folder, study, structure.name, image)
+        image = scanner_image(pixels, mm_per_px, BANNER_ROWS, study, structure.name + suffix)
+        _save(folder, study, structure.name + suffix, image)
         for measure in structure.measures:
             true_mm = measure.derive(calipers).length * mm_per_px
             sizes_mm[measure.name] = true_mm * rng.normal(1, SONOGRAPHERS_ERROR)

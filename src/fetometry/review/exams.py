@@ -3,6 +3,7 @@
 import posixpath
 import threading
 
+from fetometry.anatomy.fetus_labels import LETTERS
 from fetometry.biometry.record import Record
 from fetometry.errors import FetometryError
 from fetometry.exams.assessment import assessed_exams
@@ -13,7 +14,7 @@ from fetometry.export.materials import materials_of
 from fetometry.export.report import render_report
 from fetometry.pipeline.completing import complete_patients
 from fetometry.pipeline.outcomes import Outcome
-from fetometry.review.requests import BadRequestError, Json, StaleError, parsing
+from fetometry.review.requests import BadRequestError, Json, StaleError, choice, parsing
 from fetometry.review.scans import Scans
 from fetometry.review.worksheet import differing, flag_titles, typed_form, worksheet
 from fetometry.store.patients import StoredPatient
@@ -108,7 +109,7 @@ class Exams:
         exam = self._assessed(number, replacing).get(number)
         if exam is None:
             return {"code": automatic.exam_code, "problem": self._problem(number)}
-        return worksheet(exam)
+        return worksheet(exam, exam.visit.fetus_of(automatic))
 
     def _problem(self, number: int) -> str:
         if self._store.exams.with_results([number]):
@@ -138,6 +139,32 @@ class Exams:
             fields = {name: typed[name] or None for name in changed}
             statements.add([(number, fields)], statements.next_turn())
         self.mark_edited(number)
+        return {}
+
+    def set_count(self, number: int, request: Json) -> Json:
+        """`before` is the number of fetuses that the page showed as set. None leaves it to the files."""
+        with parsing():
+            before = request["before"]
+            count = None if request["count"] is None else int(request["count"])
+        Supplied(fetuses=count)
+        statements = self._store.statements
+        with self._store.database.writing():
+            if before != self._exam(number).visit.supplied.fetuses:
+                raise StaleError
+            statements.add([(number, {"fetuses": count})], statements.next_turn())
+        self.mark_edited(number)
+        return {}
+
+    def assign(self, number: int, place: int, request: Json) -> Json:
+        """Say which fetus a scan shows. `before` is the letter that the page showed, or None."""
+        record = self._scans.record(number, place)
+        letter = choice(request, "fetus", "", *LETTERS) or None
+        exam = exam_number(record.exam_code or "")
+        with self._store.database.writing():
+            if request.get("before") != self._exam(exam).visit.fetus_of(record):
+                raise StaleError
+            self._store.assignments.assign(record, letter)
+        self.mark_edited(exam)
         return {}
 
     def report(self, number: int) -> str:

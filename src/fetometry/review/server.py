@@ -100,6 +100,8 @@ def create_app(
         ("POST", f"{scan}/act"): checking.act,
         ("POST", f"{scan}/suggest"): checking.suggest,
         ("POST", "/exams/{number:int}/dates"): exams.set_dates,
+        ("POST", "/exams/{number:int}/fetuses"): exams.set_count,
+        ("POST", f"{scan}/fetus"): exams.assign,
         ("GET", "/exams/{number:int}/report"): exams.report,
         ("GET", "/teach"): teaching.state,
         ("POST", "/teach/names"): teaching.rename,

@@ -40,13 +40,13 @@ def items(dataset: Dataset, keyword: str) -> list[Dataset]:
     return list(value) if isinstance(value, Sequence) else []
 
 
-def iso_date(dataset: Dataset, keyword: str) -> str | None:
+def iso_date(dataset: Dataset, keyword: str, years: range = REAL_YEARS) -> str | None:
     try:
         # Old files part a date with full stops.
         day = date.fromisoformat(text(dataset, keyword).replace(".", ""))
     except ValueError:
         return None
-    return day.isoformat() if day.year in REAL_YEARS else None
+    return day.isoformat() if day.year in years else None
 
 
 def functional_groups(dataset: Dataset, keyword: str) -> list[Dataset]:

@@ -1,12 +1,14 @@
 """What a DICOM header says about the exam and the patient."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pydicom import Dataset
 
 from fetometry.scans.attributes import iso_date, items, text
 from fetometry.scans.scan import Header, Patient, Subject
+from fetometry.scans.twin_words import Mention, mention_of_twins, words
+from fetometry.tables.dates import REAL_YEARS
 
 # These say what was examined.
 _PROCEDURE_TEXT = (
@@ -24,7 +26,6 @@ _PROCEDURE_CODES = (
     "ScheduledProtocolCodeSequence",
     "AnatomicRegionSequence",
 )
-# No attribute of an image counts fetuses, so twins show only in text.
 _REMARKS = (
     "ImageComments",
     "StudyComments",
@@ -37,14 +38,12 @@ _REMARKS = (
 )
 _REMARK_CODES = "ReasonForRequestedProcedureCodeSequence", "AdmittingDiagnosesCodeSequence"
 _REQUESTS = "RequestAttributesSequence", "ReferencedRequestSequence"
+_SCAN_DATES = "StudyDate", "ContentDate", "AcquisitionDate"
+# Another calendar's year is kept, so that the report can name it. 9999 stands for no date.
+_SCAN_YEARS = range(REAL_YEARS.start, 9000)
+_MODIFIED_DATES_OPTION = "113107"
 
-# The patterns below are for text as `_words` gives it.
-_TWINS = re.compile(
-    r"\b(twins?[a-d]?|triplets?|quadruplets?|[dmt] ?c ?[dmt] ?a|(di|mono|mo) (di|mono|mo)"
-    r"|(di|mono|tri) ?(chorionic|amniotic)|multi(ple)? ?(fo?etal|fo?etus(es)?|gest\w*|preg\w*)"
-    r"|(fo?etus|baby) ([b-d2-4])|([2-4]|two|three) fo?etuses)\b(?! ?\d)"
-    r"|\b(twins?|triplets?)\b|g[eé]mel|gemini|jumea|zwilling|mehrling|tweeling"
-)
+# The patterns below are for text as `words` gives it.
 _OBSTETRIC = re.compile(
     r"\b(ob|obs|obgyn|obst\w*|obstétri\w*|fo?et(us|al|o)\w*|pregn\w*|gestat\w*|gravid\w*|trimest\w*"
     r"|biometr\w*|nuchal|placent\w*|(ante|pre)natal|anomaly|schwanger\w*|grossesse|embarazo|zwanger\w*)\b"
@@ -63,22 +62,33 @@ _OTHER_PROCEDURE = re.compile(
 _MAY_HOLD_A_FETUS = re.compile(r"abd|pelv|uter|cervix|fo?et|\bob|pregn|placenta|body|unknown|other")
 
 
-def exam_header(dataset: Dataset) -> Header:
-    dates = (iso_date(dataset, key) for key in ("StudyDate", "ContentDate", "AcquisitionDate"))
-    procedure = _words(" ; ".join(_texts(dataset, _PROCEDURE_TEXT, _PROCEDURE_CODES)))
-    remarks = " ; ".join(_texts(dataset, _REMARKS, _REMARK_CODES))
+def exam_header(dataset: Dataset, comments: Iterable[str] = ()) -> Header:
+    """`comments` are the texts in a report's content."""
+    dates = (iso_date(dataset, keyword, _SCAN_YEARS) for keyword in _SCAN_DATES)
+    procedure = list(_texts(dataset, _PROCEDURE_TEXT, _PROCEDURE_CODES))
+    twins = mention_of_twins([*procedure, *_texts(dataset, _REMARKS, _REMARK_CODES), *comments])
     model = text(dataset, "ManufacturerModelName") or text(dataset, "Manufacturer")
     return Header(
         study_uid=text(dataset, "StudyInstanceUID") or None,
         accession=text(dataset, "AccessionNumber") or None,
         scan_date=next(filter(None, dates), None),
         lmp=iso_date(dataset, "LastMenstrualDate"),
-        twins=mentions_twins(f"{procedure} ; {remarks}"),
+        twins=twins != Mention.NONE,
         modality=text(dataset, "Modality") or None,
         instance_uid=text(dataset, "SOPInstanceUID") or None,
-        subject=_subject(_words(text(dataset, "BodyPartExamined")), procedure),
+        subject=_subject(words(text(dataset, "BodyPartExamined")), words(" ; ".join(procedure))),
         operator=text(dataset, "OperatorsName") or text(dataset, "PerformingPhysicianName") or None,
         scanner=" ".join(filter(None, (model, text(dataset, "StationName")))) or None,
+        twins_in_question=twins == Mention.ASKED,
+        dates_shifted=_are_dates_shifted(dataset),
+    )
+
+
+def _are_dates_shifted(dataset: Dataset) -> bool:
+    """PS3.15 E.3.6 gives an anonymiser two ways to say so."""
+    methods = items(dataset, "DeidentificationMethodCodeSequence")
+    return text(dataset, "LongitudinalTemporalInformationModified").upper() == "MODIFIED" or any(
+        text(method, "CodeValue") == _MODIFIED_DATES_OPTION for method in methods
     )
 
 
@@ -94,10 +104,6 @@ def patient_of(dataset: Dataset) -> Patient:
     )
 
 
-def mentions_twins(free_text: str) -> bool:
-    return bool(_TWINS.search(_words(free_text)))
-
-
 def _texts(dataset: Dataset, keywords: tuple[str, ...], coded: tuple[str, ...]) -> Iterator[str]:
     """From the header itself, and from the orders that it quotes."""
     requests = [request for keyword in _REQUESTS for request in items(dataset, keyword)]
@@ -108,18 +114,14 @@ def _texts(dataset: Dataset, keywords: tuple[str, ...], coded: tuple[str, ...]) 
         )
 
 
-def _words(free_text: str) -> str:
-    """In lower case, with one space wherever punctuation, a capital or a digit parted two words."""
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]|\d)", " ", free_text)
-    return re.sub(r"[^\w;]+|_+", " ", parted).casefold()
-
-
 def _subject(body_part: str, procedure: str) -> Subject | None:
     if _NEVER_FETAL.search(body_part):
         return "other"
     if _OBSTETRIC.search(f"{body_part} {procedure}"):
         return "obstetric"
     is_elsewhere = body_part.strip() and not _MAY_HOLD_A_FETUS.search(body_part)
-    if is_elsewhere or _NEVER_FETAL.search(procedure) or _OTHER_PROCEDURE.search(procedure):
+    # A growth scan often names the organ that it looks at again.
+    is_other = _OTHER_PROCEDURE.search(procedure) and "growth" not in procedure.split()
+    if is_elsewhere or is_other or _NEVER_FETAL.search(procedure):
         return "other"
     return None

@@ -137,7 +137,8 @@ def _file_frames(path: Path, first: int) -> Iterator[Scan]:
 def read_scanner_report(path: Path) -> ScannerReport | None:
     """A scanner's OB-GYN report, from DICOM that holds no image. fetometry's own is none."""
     from fetometry.scans.dicom import read_header
-    from fetometry.scans.structured_reports import is_own, scanner_report_in
+    from fetometry.scans.own_objects import is_own
+    from fetometry.scans.structured_reports import scanner_report_in
 
     with decoding(path):
         dataset = read_header(path)

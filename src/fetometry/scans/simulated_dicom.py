@@ -102,14 +102,30 @@ def report_of(children: list[Dataset], study: dict[str, Any], name: str = "repor
 
 
 def scanner_report(
-    sizes_mm: dict[str, float], study: dict[str, Any], *, lmp: date | None = None, fetuses: int = 1
+    sizes_mm: dict[str, float],
+    study: dict[str, Any],
+    *,
+    lmp: date | None = None,
+    fetuses: int = 1,
+    twin_mm: dict[str, float] | None = None,
 ) -> Dataset:
-    """The sonographer's sizes, on TID 5000."""
+    """The sonographer's sizes, on TID 5000. With `twin_mm`, those are fetus A's and these B's."""
     summary = [numeric(Code("11878-6", "LN", "Number of Fetuses"), fetuses, "1")]
     if lmp:
         summary.append(content("DATE", Code("8665-2", "LN", "LMP"), Date=f"{lmp:%Y%m%d}"))
     children = [content("CONTAINER", Code("121111", "DCM", "Summary"), *summary)]
+    by_label = {"A": sizes_mm, "B": twin_mm} if twin_mm else {"": sizes_mm}
+    for label, own_mm in by_label.items():
+        children += sections(own_mm, label)
+    return report_of(children, study)
+
+
+def sections(sizes_mm: dict[str, float], label: str = "") -> list[Dataset]:
+    """One fetus's biometry. With a label, each section names its fetus."""
+    subject = Code("121030", "DCM", "Subject ID")
+    made = []
     for section in Section:
+        context = [content("TEXT", subject, TextValue=label, RelationshipType="HAS OBS CONTEXT")]
         groups = [
             content(
                 "CONTAINER",
@@ -120,5 +136,5 @@ def scanner_report(
             if MEASURES[name].section == section
         ]
         if groups:
-            children.append(content("CONTAINER", section.value, *groups))
-    return report_of(children, study)
+            made.append(content("CONTAINER", section.value, *(context if label else ()), *groups))
+    return made

@@ -128,9 +128,10 @@ def erase_rows(database: Database, traces: Traces) -> None:
 
 
 def _erase_reviews(database: Database, record: Record) -> None:
-    """Remove the picture's decisions, drafts and taught masks, under whatever name it had."""
+    """Remove the picture's decisions, drafts, fetus and taught masks, under whatever name it had."""
     statement = "DELETE FROM steps WHERE kind IN ('calipers', 'mask') AND picture = ?"
     database.rows(statement, picture_key(record))
+    database.rows("DELETE FROM assignments WHERE picture = ?", picture_key(record))
     name = os.fsencode(os.path.basename(record.file or ""))
     statement = (
         "DELETE FROM decisions WHERE digest = ?1 AND (coalesce(name, ?2) = ?2 OR instance_uid = ?3)"

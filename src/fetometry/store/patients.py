@@ -4,11 +4,13 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
 
 from fetometry.biometry.record import Record
 from fetometry.exams.facts import ExamFacts, PatientFacts
 from fetometry.exams.identity import Identity
+from fetometry.store.assignments import Assignments
 from fetometry.store.database import Database
 from fetometry.store.exams import Exams
 from fetometry.store.images import StoredImage
@@ -73,6 +75,7 @@ class Patients:
         self._database = database
         self._exams = Exams(database)
         self._statements = Statements(database)
+        self._assignments = Assignments(database)
         self._in_force = in_force
 
     def load(self, link: str, *, max_images: int | None = None) -> StoredPatient:
@@ -81,7 +84,9 @@ class Patients:
             rows = self._database.rows("SELECT * FROM exams WHERE link = ? ORDER BY id", link)
             exams = {row["id"]: exam for row in rows if (exam := self._exam(row, max_images))}
             statements = tuple(self._statements.of_patient(link))
-        facts = PatientFacts(tuple(exam.facts for exam in exams.values()), statements)
+        # It may be tomorrow where the scanner stands.
+        latest_day = date.today() + timedelta(1)
+        facts = PatientFacts(tuple(exam.facts for exam in exams.values()), statements, latest_day)
         return StoredPatient(exams, facts)
 
     def _exam(self, row: sqlite3.Row, max_images: int | None) -> StoredExam | None:
@@ -91,12 +96,14 @@ class Patients:
         if not self._exams.with_results([row["id"]]):
             return None
         images = self._images(row["id"])
+        records = tuple(record for each in images for record in each.records)
         facts = ExamFacts(
             number=row["id"],
             identity=Identity.merged({each.stored.identity for each in images}),
-            records=tuple(record for each in images for record in each.records),
+            records=records,
             scanner_reports=tuple(filter(None, (each.stored.scanner_report for each in images))),
             statements=tuple(self._exams.statements(row["id"])),
+            assigned=self._assignments.among(records),
         )
         is_unknown = row["patient_id"] is None
         return StoredExam(facts, images, bool(row["identify"]), bool(row["dicom"]), is_unknown)

@@ -70,9 +70,11 @@ class Statements:
             self._exams.relink(subject)
 
     def clear(self, exam: int) -> None:
-        """Remove all that was said of the exam, and of its patient's ID."""
+        """Remove the dates that were given for the exam and its patient's ID. Its count stays."""
         self.clear_patient(self._exams.link(exam) or "")
-        if self._database.rows("DELETE FROM statements WHERE exam = ? RETURNING id", exam):
+        statement = """DELETE FROM statements
+            WHERE exam = ? AND json_remove(fields, '$.fetuses') != '{}' RETURNING id"""
+        if self._database.rows(statement, exam):
             self._exams.relink(exam)
 
     def clear_patient(self, patient: str) -> int:

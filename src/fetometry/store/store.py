@@ -15,7 +15,9 @@ from fetometry.errors import FetometryError
 from fetometry.exams.identity import Pseudonyms
 from fetometry.files import write_whole
 from fetometry.formulas.charts import ChartSet
+from fetometry.formulas.own_charts import ChartChoice, chart_set_of
 from fetometry.store import schema
+from fetometry.store.assignments import Assignments
 from fetometry.store.attachments import Attachments
 from fetometry.store.changes import Changes
 from fetometry.store.database import Database
@@ -59,6 +61,7 @@ class Store:
         self.exams = Exams(self.database)
         self.statements = Statements(self.database)
         self.decisions = Decisions(self.database)
+        self.assignments = Assignments(self.database)
         self.patients = Patients(self.database, self.in_force)
         self.changes = Changes(self.database)
         self.publications = Publications(self.database)
@@ -79,13 +82,19 @@ class Store:
     @property
     def chart_set(self) -> ChartSet:
         """The growth charts that this folder was last given."""
-        return self.database.fact("charts") or "intergrowth"
+        return chart_set_of(self._chart_choice)
 
-    def use_charts(self, chart_set: ChartSet | None) -> None:
-        """Remember these charts. None leaves the last."""
-        if chart_set not in (None, self.chart_set):
+    @property
+    def _chart_choice(self) -> ChartChoice:
+        stored = self.database.fact("charts") or "intergrowth"
+        return json.loads(stored) if stored.startswith("{") else stored
+
+    def use_charts(self, choice: ChartChoice | None) -> None:
+        """Remember these charts, a table's numbers included. None leaves the last."""
+        if choice not in (None, self._chart_choice):
             with self.database.writing():
-                self.database.set_fact("charts", chart_set)
+                stored = choice if isinstance(choice, str) else json.dumps(choice)
+                self.database.set_fact("charts", stored)
                 self.changes.mark_everyone()
 
     def _bring_up_to_date(self) -> None:

@@ -1,5 +1,5 @@
 // The exam beside its scan: sizes, age and weight, flags, the growth chart, and its dates.
-import { api, apiUrl, byId, element, leaveOnEnter, say, shape } from "./shared.js";
+import { api, apiUrl, byId, element, leaveOnEnter, onChoice, say, shape } from "./shared.js";
 import { command } from "./turns.js";
 
 const DATES = ["scan_date", "lmp", "edd"];
@@ -8,12 +8,34 @@ const path = (points) => points.join(" ");
 
 export class Worksheet {
   #exam = null;
+  #row = null;
 
   constructor(onSaved) {
     for (const name of DATES) {
       byId(name).addEventListener("change", () => this.#saveDates(name, onSaved));
       leaveOnEnter(byId(name));
     }
+    onChoice(byId("fetuses"), () => this.#saveCount(onSaved));
+    onChoice(byId("fetus"), () => this.#saveFetus(onSaved));
+  }
+
+  #saveCount(onSaved) {
+    const exam = this.#exam;
+    const count = Number(byId("fetuses").value) || null;
+    command(async () => {
+      const before = (this.#exam.code === exam.code ? this.#exam : exam).fetuses.set;
+      await api(`exams/${numberOf(exam)}/fetuses`, { before, count }).finally(onSaved);
+    });
+  }
+
+  #saveFetus(onSaved) {
+    const exam = this.#exam;
+    const scan = pathOf(this.#row);
+    const fetus = byId("fetus").value;
+    command(async () => {
+      const before = (pathOf(this.#row) === scan ? this.#exam : exam).fetus.set;
+      await api(`${scan}/fetus`, { before, fetus }).finally(onSaved);
+    });
   }
 
   // The exam is the one that showed as the date was typed. A last period and a due date replace each other.
@@ -28,14 +50,18 @@ export class Worksheet {
     });
   }
 
-  draw({ exam, record }) {
+  draw({ exam, record, row }) {
     const isAnother = exam.code !== this.#exam?.code;
     this.#exam = exam;
-    byId("exam-title").textContent = [exam.code, exam.pregnancy].filter(Boolean).join(" · ");
+    this.#row = row;
+    const shown = exam.fetus?.shown && `Fetus ${exam.fetus.shown}`;
+    byId("exam-title").textContent = [shown, exam.code, exam.pregnancy].filter(Boolean).join(" · ");
     say("exam-problem", exam.problem);
     byId("worksheet").hidden = Boolean(exam.problem);
     if (exam.problem) return;
     say("flags", exam.flags.join(" · "));
+    say("assessment", exam.assessment);
+    drawFetusMenus(exam);
     byId("sizes").replaceChildren(...sizeRows(exam.sizes, record.image_code));
     const figures = Object.entries(exam.figures).flatMap(([term, text]) => [element("dt", "", term), element("dd", "", text ?? "–")]);
     byId("figures").replaceChildren(...figures);
@@ -51,6 +77,19 @@ export class Worksheet {
 }
 
 const numberOf = (exam) => Number(exam.code.split("-")[1]);
+const pathOf = (row) => `scans/${row.number}/${row.place}`;
+
+function drawFetusMenus({ fetus, fetuses }) {
+  const counts = Array.from({ length: fetuses.most }, (_, place) => [place + 1, place + 1]);
+  fill("fetuses", [["", fetuses.set ? "Not set" : `Not set (${fetuses.count})`], ...counts], fetuses.set);
+  fill("fetus", [["", "Either fetus"], ...fetus.choices.map((letter) => [letter, `Fetus ${letter}`])], fetus.set);
+  byId("fetus-label").hidden = !fetus.choices.length;
+}
+
+function fill(id, choices, chosen) {
+  byId(id).replaceChildren(...choices.map(([value, text]) => new Option(text, value)));
+  byId(id).value = chosen ?? "";
+}
 
 function sizeRows(sizes, image) {
   const cells = (tag, texts) => texts.map((text) => element(tag, "", text));
