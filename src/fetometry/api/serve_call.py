@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable
 
-from fetometry.api.arguments import chart_set_named, listed, optional_path, site_in
+from fetometry.api.arguments import charts_in, listed, optional_path, site_in
 from fetometry.errors import UsageError
 from fetometry.export.publishing import mark_if_another_edition, published_site
 from fetometry.files import PathLike, path_of
@@ -36,7 +36,7 @@ def serve(
     tls_key: PathLike | None = None,
     tls_ca: PathLike | None = None,
     tls_for: str | None = None,
-    charts: str | None = None,
+    charts: PathLike | None = None,
     site: PathLike | None = None,
     identify: bool = False,
     jobs: int = 1,
@@ -92,11 +92,11 @@ def serve(
         sending_tls=certificates.for_sending() if direction in ("both", "sending") else None,
     )
     workers = StandingWorkers(jobs, background=True)
-    chart_set = chart_set_named(charts)
+    chart_choice = charts_in(charts)
     with Store(path_of(output).absolute(), site_in(site)) as store, as_only_service(store.folder):
         if site is None:
             store.site = published_site(store)
-        store.use_charts(chart_set)
+        store.use_charts(chart_choice)
         mark_if_another_edition(store)
         run_service(store, settings, workers, stop or threading.Event(), on_listening)
 

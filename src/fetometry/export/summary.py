@@ -7,11 +7,12 @@ from typing import NamedTuple
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.measurements import Origin
 from fetometry.exams.consensus import Size
-from fetometry.exams.exam import WEIGHT, Exam, Fetus
+from fetometry.exams.exam import Exam, Fetus
 from fetometry.exams.flags import centile_text
 from fetometry.export.exam_table import exam_rows
 from fetometry.export.pages import FLAG_TITLES
 from fetometry.export.table import Row
+from fetometry.formulas.charts import WEIGHT
 from fetometry.formulas.ranges import weeks_and_days
 from fetometry.formulas.weight import HADLOCK_SPREAD
 
