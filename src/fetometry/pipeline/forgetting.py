@@ -93,7 +93,8 @@ def _remove_files(store: Store, traces: Traces) -> tuple[list[Path], list[Path]]
             kept.append(path)
     # It has the last run's paths and dates.
     (store.folder / layout.RUN_FILE).unlink(missing_ok=True)
-    for staged in (store.folder / layout.STAGING).glob("*/*"):
+    half_received = (store.folder / layout.ARRIVALS).glob("*.part")
+    for staged in (*(store.folder / layout.STAGING).glob("*/*"), *half_received):
         with suppress(FileNotFoundError):
             if time.time() - os.path.getmtime(staged) > STAGED_FOR_AT_MOST_S:
                 staged.unlink()

@@ -59,7 +59,7 @@ def object_keys(path: Path) -> ObjectKeys:
             is_implicit_VR=syntax == uid.ImplicitVRLittleEndian,
             is_little_endian=syntax != uid.ExplicitVRBigEndian,
             stop_when=lambda tag, *_: tag > _TAGS[-1],
-            specific_tags=_TAGS,
+            specific_tags=[*_TAGS],
         )
     return ObjectKeys(
         instance_uid=text(start, "SOPInstanceUID"),

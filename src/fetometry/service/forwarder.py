@@ -9,7 +9,8 @@ from collections import Counter
 
 import pydicom
 from pydicom import uid
-from pynetdicom import AE, Association, evt
+from pynetdicom import AE, evt
+from pynetdicom.association import Association
 from pynetdicom.status import code_to_category
 
 from fetometry.errors import FetometryError
@@ -124,14 +125,17 @@ class Forwarder:
 
     def _associate(self) -> Association:
         destination = self._destination
-        connected = []
+        connected = threading.Event()
         try:
             association = self._entity.associate(
                 destination.host,
                 destination.port,
                 ae_title=destination.ae_title,
-                tls_args=self._tls and (self._tls, destination.host),
-                evt_handlers=[(evt.EVT_CONN_OPEN, lambda event: connected.append(_tune(event)))],
+                tls_args=(self._tls, destination.host) if self._tls else None,
+                evt_handlers=[
+                    (evt.EVT_CONN_OPEN, _tune),
+                    (evt.EVT_CONN_OPEN, lambda _: connected.set()),
+                ],
             )
         except OSError, UnicodeError:
             raise _Unreachable("The name of the PACS was not found.") from None
@@ -141,7 +145,7 @@ class Forwarder:
             raise _Unreachable("The PACS rejected us; check both AE titles there.")
         if association.rejected_contexts:
             raise _Unreachable("The PACS accepts none of our classes.")
-        if connected:
+        if connected.is_set():
             raise _Unreachable("The PACS broke off; check its port, and whether it expects TLS.")
         tls = ", or its certificate is not trusted for that host" if self._tls else ""
         raise _Unreachable(f"The PACS does not answer{tls}.")

@@ -14,7 +14,8 @@ from typing import Any, cast
 
 from pydicom import Dataset
 from pydicom.uid import UID
-from pynetdicom import AE, Association, build_context, evt
+from pynetdicom import AE, build_context, evt
+from pynetdicom.association import Association
 from pynetdicom.dimse_messages import DIMSEMessage
 from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.dsutils import create_file_meta, encode_file_meta
@@ -41,6 +42,8 @@ MAX_PDU_BYTES = 1 << 18
 # Some senders overstep the size that they were told.
 MAX_TOLERATED_PDU_BYTES = 1 << 22
 MAX_COMMAND_BYTES = 1 << 16
+# A sender should wait for each answer before its next object.
+MAX_UNANSWERED = 8
 # Told to stop, it lets senders go on for this long while they are still sending.
 FINISH_WITHIN_S = 30
 STILL_SENDING_S = 1
@@ -53,6 +56,7 @@ logger = logging.getLogger(__name__)
 class _Tally:
     """What one association has done. `spools` are its objects that are not yet answered."""
 
+    connection: socket.socket
     started: float = field(default_factory=time.monotonic)
     last_heard: float = field(default_factory=time.monotonic)
     stored: int = 0
@@ -83,6 +87,7 @@ class Receiver:
                 contexts=[build_context(Verification)],
                 evt_handlers=[
                     (evt.EVT_CONN_OPEN, self._opened),
+                    (evt.EVT_CONN_CLOSE, _stop_awaiting_a_request),
                     (evt.EVT_REQUESTED, self._requested),
                     (evt.EVT_SOP_COMMON, _storage_classes),
                     (evt.EVT_PDU_RECV, self._before_fragment),
@@ -111,10 +116,10 @@ class Receiver:
         deadline = time.monotonic() + FINISH_WITHIN_S
         while self._tallies:
             now = time.monotonic()
-            for association, tally in list(self._tallies.items()):
+            for tally in list(self._tallies.values()):
                 is_silent = now - tally.last_heard > STILL_SENDING_S
                 if now > deadline or (is_silent and not any(each.size for each in tally.spools)):
-                    _hang_up(association)
+                    _hang_up(tally.connection)
             time.sleep(POLL_S)
             self._log_ended()
 
@@ -130,8 +135,8 @@ class Receiver:
         return not senders or any(sender.may_call_from(address) for sender in senders)
 
     def _opened(self, event: evt.Event) -> None:
-        self._tallies[event.assoc] = _Tally()
         transport: Any = event.assoc.dul.socket
+        self._tallies[event.assoc] = _Tally(transport.socket)
         transport.recv = partial(_read_exactly, transport.socket)
 
     def _requested(self, event: evt.Event) -> None:
@@ -169,8 +174,9 @@ class Receiver:
             start = partial(_file_start, association, message)
             message.data_set = Spool(self._folder, self._settings.max_object_bytes, start)
             tally.spools = [*(each for each in tally.spools if each.size), message.data_set]
-        elif message.encoded_command_set.tell() > MAX_COMMAND_BYTES:
-            _hang_up(association)
+        is_too_long = message.encoded_command_set.tell() > MAX_COMMAND_BYTES
+        if is_too_long or len(tally.spools) > MAX_UNANSWERED:
+            _hang_up(tally.connection)
 
     def _echo(self, event: evt.Event) -> int:
         self._tallies[event.assoc].echoes += 1
@@ -200,17 +206,22 @@ class Receiver:
             has_started = association.ident is not None
             if has_started and not (association.is_alive() or association.dul.is_alive()):
                 del self._tallies[association]
+                tally.connection.close()
                 for spool in tally.spools:
                     spool.discard()
                 _log(association, tally)
 
 
-def _hang_up(association: Association) -> None:
-    """Shut its socket, which pynetdicom takes for an abort even in the middle of a read."""
-    transport = association.dul.socket
-    if connection := transport and transport.socket:
-        with suppress(OSError):  # The sender has just done so.
-            socket.socket.shutdown(connection, socket.SHUT_RDWR)
+def _hang_up(connection: socket.socket) -> None:
+    """pynetdicom takes this for an abort, even in the middle of a read."""
+    with suppress(OSError):  # The sender has just done so.
+        socket.socket.shutdown(connection, socket.SHUT_RDWR)
+
+
+def _stop_awaiting_a_request(event: evt.Event) -> None:
+    """pynetdicom would wait on, and a monitor that tries the port would use up the associations."""
+    if event.assoc.requestor.primitive is None:
+        event.assoc.dul.to_user_queue.put(cast(Any, None))
 
 
 def _read_exactly(connection: socket.socket, size: int) -> bytearray:
@@ -256,7 +267,7 @@ def _log(association: Association, tally: _Tally) -> None:
     """One line. Of all that the sender wrote, it holds only AE titles and classes."""
     caller = association.requestor
     if not caller.ae_title:
-        logger.info("%s: Connected, but asked for no association.", caller.address)
+        logger.debug("%s: Connected, but asked for no association.", caller.address)
         return
     who = f"{caller.ae_title}@{caller.address}"
     if association.is_rejected:

@@ -189,8 +189,9 @@ class Reporter:
         is_done = False
         with self._trying("tables", "Writing the tables"):
             store.site = published_site(store)
+            store.outputs.refuse_to_lose(EXAMS_CSV)
             export_exams(store)
-            store.outputs.refuse_to_lose(EXAMS_CSV, RESULTS_CSV, RESULTS_JSONL)
+            store.outputs.refuse_to_lose(RESULTS_CSV, RESULTS_JSONL)
             export_results(store)
             is_done = True
         if is_done:

@@ -89,8 +89,9 @@ class Inbox:
 
     def close(self, study: OpenStudy) -> None:
         """Let its patient be published, unless more of it has come meanwhile."""
-        statement = "DELETE FROM open_studies WHERE study = ? AND last_arrived_s = ?"
-        self._database.rows(statement, study.study, study.last_arrived_s)
+        statement = """DELETE FROM open_studies WHERE study = ?1
+            AND NOT EXISTS (SELECT 1 FROM received WHERE study = ?1 AND state = ?2)"""
+        self._database.rows(statement, study.study, State.WAITING)
         self._database.revise(SERVICE_REVISION)
 
     def held_links(self) -> set[str]:
