@@ -19,8 +19,8 @@ from fetometry.anatomy import catalogue
 from fetometry.errors import UnreadableError
 from fetometry.scans.attributes import text
 from fetometry.scans.dicom import read_header
+from fetometry.scans.own_objects import MAKER
 
-DEVICE_UID = generate_uid(entropy_srcs=["fetometry"])
 UTF_8 = "ISO_IR 192"
 _ONE_VALUE = r"[^\\]*"
 # Each with the form that it must have. Anonymisers remove them, and scanners invent values.
@@ -107,8 +107,8 @@ def new_instance(source: Dataset, series_number: int) -> dict[str, Any]:
         "sop_instance_uid": generate_uid(),
         "instance_number": 1,
         "specific_character_set": UTF_8,
-        "manufacturer": "fetometry",
-        "manufacturer_model_name": "fetometry",
+        "manufacturer": MAKER,
+        "manufacturer_model_name": MAKER,
         "software_versions": __version__,
         "device_serial_number": "0",
     }

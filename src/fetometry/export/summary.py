@@ -7,11 +7,11 @@ from typing import NamedTuple
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.measurements import Origin
 from fetometry.exams.consensus import Size
+from fetometry.exams.doubts import differs_from
 from fetometry.exams.exam import Exam, Fetus
 from fetometry.exams.flags import centile_text
-from fetometry.export.exam_table import exam_rows
+from fetometry.export.exam_table import assessment
 from fetometry.export.pages import FLAG_TITLES
-from fetometry.export.table import Row
 from fetometry.formulas.charts import WEIGHT
 from fetometry.formulas.ranges import weeks_and_days
 from fetometry.formulas.weight import HADLOCK_SPREAD
@@ -39,27 +39,29 @@ class Line(NamedTuple):
 
 
 def summary_of(exam: Exam) -> list[list[Line]]:
-    """Return the lines on each fetus. They name no patient, and never say that all is well."""
-    rows = exam_rows(exam, "")
-    return [list(_lines(exam, *each)) for each in zip(exam.fetuses, rows, strict=True)]
+    """Return the lines on each fetus. They name no patient."""
+    return [list(_lines(exam, fetus)) for fetus in exam.fetuses]
 
 
-def _lines(exam: Exam, fetus: Fetus, row: Row) -> Iterator[Line]:
+def _lines(exam: Exam, fetus: Fetus) -> Iterator[Line]:
     title = f"Fetal biometry: fetus {fetus.label}" if fetus.label else "Fetal biometry"
     yield Line(Style.TITLE, (title,))
-    scanned = f"scanned {row['scan_date']}" if row["scan_date"] else "scan date unknown"
+    day = exam.visit.scan_date
+    scanned = f"scanned {day}" if day else "scan date unknown"
     measured = [record for record in exam.visit.records if record.measurements]
     reviewed = sum(bool(record.review) for record in exam.visit.records)
-    counts = f"images measured: {len(measured)}, reviewed: {reviewed}"
+    counts = f"the exam's images measured: {len(measured)}, reviewed: {reviewed}"
     yield Line(Style.NOTE, (f"{exam.code} · {scanned} · {counts}",))
     for flag in fetus.flags:
         if sentences := [each.sentence for each in fetus.findings if each.flag == flag]:
             yield Line(Style.BOXED, (" ".join([f"{FLAG_TITLES[flag]}.", *sentences]),))
-    if any(finding.flag.is_on_size for finding in fetus.findings):
+    if meaning := assessment(fetus):
+        yield Line(Style.FACT, ("Size for dates", meaning))
+    else:
         yield Line(Style.NOTE, (_NO_DIAGNOSIS,))
     for label, value in _facts(exam, fetus).items():
         yield Line(Style.FACT, (label, value))
-    yield from _table(fetus, row)
+    yield from _table(fetus)
     flagged = {finding.sentence for finding in fetus.findings}
     notes = fetus.redating, *(note.sentence for note in fetus.notes), _CONVENTIONS
     yield from (Line(Style.NOTE, (note,)) for note in notes if note and note not in flagged)
@@ -75,19 +77,24 @@ def _facts(exam: Exam, fetus: Fetus) -> dict[str, str]:
         by_dates = f"{weeks_and_days(days)}, due {dating.due_date}, by the {dating.source}"
     if age := fetus.age:
         by_size = f"{weeks_and_days(age.days)} ± {age.spread_days:.0f} days, by {age.method}"
-    return {
+    facts = {
         "Weight centile": centile,
         "Estimated weight": grams,
         "Age by dates": by_dates,
         "Age by this scan's size": by_size,
     }
+    if rival := fetus.rival_ranks.get(WEIGHT):
+        facts["Weight centile"] += f"; {centile_text(rival.centile)} by the early scan"
+    if exam.discordance_percent is not None:
+        facts["Weight discordance"] = f"{exam.discordance_percent:.1f}%"
+    return facts
 
 
-def _table(fetus: Fetus, row: Row) -> list[Line]:
+def _table(fetus: Fetus) -> list[Line]:
     lines = []
     for name in MEASURES:
         size = fetus.sizes.get(name)
-        theirs = row[f"sonographer_{name.lower()}_mm"]
+        theirs = fetus.sonographer_mm.get(name)
         if not (size or theirs):
             continue
         rank = fetus.ranks.get(name)
@@ -99,13 +106,17 @@ def _table(fetus: Fetus, row: Row) -> list[Line]:
             "{:.1f} to {:.1f}".format(*size.interval_mm)
             if ours and size and size.interval_mm
             else "",
-            f"{theirs:.1f} mm" if theirs else "",
+            _sonographers(size, theirs) if theirs else "",
             centile_text(rank.centile) if rank else "",
             _basis(size) if size else "Not measured here",
         )
         lines.append(Line(Style.SIZE, cells))
     headings = "", "Value", "95% interval", "Sonographer", "Centile", "Basis"
     return [Line(Style.HEADINGS, headings), *lines] if lines else []
+
+
+def _sonographers(size: Size | None, value_mm: float) -> str:
+    return f"{value_mm:.1f} mm{', differs' if size and differs_from(size, value_mm) else ''}"
 
 
 def _basis(size: Size) -> str:

@@ -26,7 +26,7 @@ class _Type(NamedTuple):
     columns: tuple[int, ...] = (0,)
 
 
-_TABLE_COLUMNS = 0, 80, 220, 410, 570, 680
+_TABLE_COLUMNS = 0, 70, 200, 380, 590, 690
 _TYPES = {
     Style.TITLE: _Type(32, 600, 255, 10),
     Style.BOXED: _Type(22, 600, 255, 12),

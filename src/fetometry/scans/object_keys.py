@@ -11,6 +11,7 @@ from pydicom.tag import Tag
 
 from fetometry.scans.attributes import text
 from fetometry.scans.damage import errors_as_damage
+from fetometry.scans.own_objects import MAKER
 
 MEASURED_CLASSES = (
     uid.UltrasoundImageStorage,
@@ -66,7 +67,7 @@ def object_keys(path: Path) -> ObjectKeys:
         study_uid=text(start, "StudyInstanceUID"),
         patient_id=text(start, "PatientID"),
         is_measured=text(meta, "MediaStorageSOPClassUID") in MEASURED_CLASSES,
-        is_own=text(start, "Manufacturer") == "fetometry",
+        is_own=text(start, "Manufacturer") == MAKER,
     )
 
 
