@@ -43,12 +43,12 @@ STORESCU = Path(shutil.which("dcmsend") or "dcmsend").with_name("storescu")
 
 def write_exams(folder: Path, count: int, *, compressed: bool) -> list[Path]:
     """Return a folder for each exam, of test scans drawn at random."""
-    rows = [row for row in load_rows("test") if row.mm_per_px]
+    rows = load_rows("test")
     chance = np.random.default_rng(0)
     images = []
     for row in chance.choice(np.array(rows), 10 * OBJECTS, replace=False):
         grey = cv2.imread(str(row.image), cv2.IMREAD_GRAYSCALE)
-        images.append(scanner_image(grey, row.mm_per_px, 0, {"StudyInstanceUID": "1"}, ""))
+        images.append(scanner_image(grey, row.mm_per_px or 0.2, 0, {"StudyInstanceUID": "1"}, ""))
         if not compressed:
             images[-1].decompress(decoding_plugin="pillow")
     exams = [folder / f"{number:04d}" for number in range(count)]
@@ -83,7 +83,7 @@ def send(port: int, paths: Sequence[Path]) -> float:
     """Send each over an association of its own, from all the scanners, and return the seconds."""
 
     def one(path: Path) -> None:
-        call = [STORESCU, "-xy", "+sd", "-aec", "FETOMETRY", LOOPBACK, str(port), path]
+        call = [STORESCU, "-R", "-xy", "+sd", "-aec", "FETOMETRY", LOOPBACK, str(port), path]
         subprocess.run(call, check=True, env=os.environ | {"TCP_NODELAY": "1"})
 
     started = time.perf_counter()
