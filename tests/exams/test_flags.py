@@ -154,5 +154,5 @@ def test_findings_come_most_pressing_first():
 
 
 def test_a_centile_has_a_decimal_near_the_lines():
-    centiles = 0.99, 1, 2.94, 12, 12.4, 87.6, 88, 99, 99.01
+    centiles = 0.94, 1, 2.94, 12, 12.4, 87.6, 88, 99, 99.06
     assert " ".join(map(centile_text, centiles)) == "<1 1.0 2.9 12.0 12 88 88.0 99.0 >99"

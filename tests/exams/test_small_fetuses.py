@@ -7,7 +7,7 @@ import pytest
 
 from fetometry.exams.assessment import assessed_exams
 from fetometry.exams.facts import PatientFacts
-from fetometry.export.exam_table import assessment
+from fetometry.export.figures import assessment
 from fetometry.formulas.published_charts import DEFAULT_CHARTS, SIZE_CHARTS
 from fetometry.scans.scan import Header
 from fetometry.scans.scanner_report import ScannerReport
@@ -91,7 +91,7 @@ def test_no_flags_is_said_only_where_all_was_judged():
     assert assessment(alone(196, sizes_at(196), edd=DUE).fetus) == "No flags"
     assert assessment(alone(196, sizes_at(196)).fetus) == "Not assessed"
     head = alone(196, {"HC": sizes_at(196)["HC"]}, edd=DUE)
-    assert assessment(head.fetus) == "EFW, AC, FL not assessed; HC within limits"
+    assert assessment(head.fetus) == "EFW, AC, FL not assessed; no flag on HC"
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pydicom
 import pytest
 
 import fetometry
-from fetometry.export.exam_index import render_index
+from fetometry.export.exam_index import index_entry, render_index
 from fetometry.scans.own_objects import is_own
 from fetometry.scans.simulated_dicom import scanner_image, scanner_report
 from fetometry.scans.structured_reports import scanner_report_in
@@ -99,13 +99,15 @@ def test_the_index_of_10000_exams_leads_with_flags_and_sorts_and_searches(browse
         for n in range(10_000)
     ]
     rows[7000]["flags"] = "below-3rd"
-    (tmp_path / "index.html").write_text(render_index(rows), encoding="utf-8")
+    (tmp_path / "index.html").write_text(
+        render_index([index_entry(row, {}) for row in rows]), encoding="utf-8"
+    )
     page = browser.new_page()
     page.goto((tmp_path / "index.html").as_uri())
     first_row = page.locator("tbody tr").first
     assert "exam-7000" in first_row.inner_text()
     for _ in range(2):
-        page.get_by_role("button", name="Weight, g").click()
+        page.locator("th").get_by_text("Weight", exact=True).click()
     assert "exam-9999" in first_row.inner_text()
     choose_in(page.locator("#flag"), "Any flag")
     assert page.inner_text("#shown") == "Showing 1 of 1"

@@ -138,7 +138,11 @@ def test_an_output_that_no_longer_applies_goes_unless_edited(tmp_path, out, is_e
 def test_a_name_is_kept_only_while_an_output_needs_it(tmp_path, out):
     fetometry.report(visit(tmp_path / "in"), out, identify=True)
     fetometry.report(output=out, edd=DUE)
-    assert sorted(files_holding(out, "PLANTED")) == ["exam-0001.html", "fetometry.sqlite"]
+    assert sorted(files_holding(out, "PLANTED")) == [
+        "exam-0001.html",
+        "fetometry.sqlite",
+        "index.html",
+    ]
     fetometry.report(tmp_path / "in", out)
     assert not files_holding(out, "PLANTED")
 

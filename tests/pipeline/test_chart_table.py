@@ -42,7 +42,7 @@ def test_a_z_score_leads_to_a_value_and_back(tmp_path_factory, z, day):
 @pytest.mark.parametrize(
     "text",
     [
-        "Our chart\n\nMeasure;GA (weeks);90th;Median;10th centile\nefw;34+0;2.700;2.400;2.100\n"
+        "Our chart\n\nMeasure;GA (weeks);90th;Median;10th centile\n;;(g);(g);(g)\nefw;34+0;2.700;2.400;2.100\n"
         "EFW (g);30w0d;1700,0;1500;1300\n\nEFW;32,0;2 200;1,950;1700\n",
         CLEAN.replace("p10,p50,p90", "P 10,50%,c90,n"),
     ],

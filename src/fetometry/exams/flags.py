@@ -54,6 +54,8 @@ def findings_on_discordance(exam: Exam) -> Iterator[Finding]:
 
 
 def centile_text(centile: float) -> str:
+    # To the table's one decimal first, so that text made from a table's value is the same.
+    centile = round(centile, 1)
     if centile < 1:
         return "<1"
     if centile > 99:

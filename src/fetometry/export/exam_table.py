@@ -7,9 +7,10 @@ from fetometry.anatomy.catalogue import MEASURES
 from fetometry.anatomy.observations import OBSERVATIONS
 from fetometry.biometry.measurements import Origin
 from fetometry.exams.consensus import LeftOut
-from fetometry.exams.exam import JUDGED, Exam, Fetus
+from fetometry.exams.exam import Exam, Fetus
 from fetometry.exams.notes import Why
 from fetometry.exams.visit import Visit
+from fetometry.export.figures import NOT_ASSESSED
 from fetometry.export.table import Row
 from fetometry.formulas.charts import WEIGHT
 from fetometry.formulas.citations import Formula
@@ -19,7 +20,6 @@ from fetometry.text import printable
 
 _INTERGROWTH_AGES = Formula.INTERGROWTH_AGE, Formula.INTERGROWTH_CRL_AGE
 _RANKED = [name for name in MEASURES if name in DEFAULT_CHARTS.charts]
-NOT_ASSESSED = "not assessed"
 # A report never names an option, but whoever reads the terminal can use one.
 _REMEDIES = {Why.NO_SCAN_DATE: "--scan-date", Why.NO_DATES: "--lmp, --edd or --dates"}
 
@@ -105,17 +105,6 @@ def _age_and_weight(exam: Exam, fetus: Fetus) -> Row:
         "efw_g": fetus.weight and round(fetus.weight.grams),
         "efw_formula": fetus.weight and fetus.weight.method,
     }
-
-
-def assessment(fetus: Fetus) -> str:
-    """Return what its lack of a flag on size means, or nothing if it has one."""
-    if any(flag.is_on_size for flag in fetus.flags):
-        return ""
-    if not fetus.assessed:
-        return NOT_ASSESSED.capitalize()
-    if unjudged := [name for name in JUDGED if name not in fetus.assessed]:
-        return f"{', '.join(unjudged)} {NOT_ASSESSED}; {', '.join(fetus.assessed)} within limits"
-    return "Sizes within limits" if fetus.flags else "No flags"
 
 
 def _iso(day: date | None) -> str | None:

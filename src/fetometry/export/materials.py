@@ -13,6 +13,7 @@ from fetometry.store.store import Store
 class Materials:
     """`crops` and `headers` are by image code. `headers` is None where no DICOM was asked for.
 
+    A study with no image has the header of its scanner's report, under None.
     Some may be lacking, if their files had gone before they were needed.
     """
 
@@ -39,7 +40,9 @@ def materials_of(store: Store, exam: StoredExam) -> Materials:
     headers: dict[str | None, bytes] = {}
     for image in exam.referenced if exam.dicom else ():
         if header := store.attachments.header(image.copies):
-            headers |= {record.image_code: header for record in image.records}
+            headers |= dict.fromkeys(
+                [record.image_code for record in image.records] or [None], header
+            )
         lacks_headers |= header is None
     copies = (copy for image in exam.images for copy in image.copies)
     patient = store.attachments.patient(copies) if exam.identify else None

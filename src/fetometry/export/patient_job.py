@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fetometry import __version__
-from fetometry.exams.assessment import assessed_exams
-from fetometry.exams.exam import Exam
+from fetometry.exams.assessment import assess
+from fetometry.exams.exam import Exam, Pregnancy
 from fetometry.exams.facts import PatientFacts
 from fetometry.export.exam_table import exam_rows
 from fetometry.export.materials import Materials
@@ -59,14 +59,16 @@ class PatientJob:
 
     def __call__(self, task: PatientTask) -> dict[int, StagedExam | Fault]:
         results: dict[int, StagedExam | Fault] = {}
-        for number, exam in assessed_exams(task.facts, self.chart_set).items():
+        pregnancies = assess(task.facts, self.chart_set)
+        for pregnancy, exam in ((each, exam) for each in pregnancies for exam in each.exams):
+            number = exam.visit.number
             queued = task.queued.get(number)
             # The PACS hears nothing of a scan of something else, unless that undoes a report.
             if exam.pregnancy_code is None and not queued:
                 queued = None
             try:
                 results[number] = self._staged(
-                    exam, task.materials[number], task.last[number], queued
+                    exam, pregnancy, task.materials[number], task.last[number], queued
                 )
             except OSError:
                 raise
@@ -75,7 +77,12 @@ class PatientJob:
         return results
 
     def _staged(
-        self, exam: Exam, materials: Materials, last: Publication, queued: frozenset[str] | None
+        self,
+        exam: Exam,
+        pregnancy: Pregnancy,
+        materials: Materials,
+        last: Publication,
+        queued: frozenset[str] | None,
     ) -> StagedExam:
         rows = exam_rows(exam, materials.folder)
         page = layout.report_page(exam.code)
@@ -94,6 +101,8 @@ class PatientJob:
             materials.crops,
             identify=materials.identify,
             patient=materials.patient,
+            visits=pregnancy.exams,
+            is_published=True,
             earlier_page=earlier_page,
         )
         staged = StagedExam(

@@ -9,12 +9,12 @@ from dataclasses import replace
 from fetometry import __version__
 from fetometry.biometry.site import NO_SITE, Site
 from fetometry.exams.facts import PatientFacts, exam_code
-from fetometry.export.exam_index import INDEX_COLUMNS, render_index
+from fetometry.export.exam_index import Entry, index_entry, render_index
 from fetometry.export.exam_table import COLUMNS
 from fetometry.export.materials import materials_of
 from fetometry.export.patient_job import PatientJob, PatientTask, StagedExam
 from fetometry.export.service_status import service_status
-from fetometry.export.table import CsvWriter, Row
+from fetometry.export.table import CsvWriter
 from fetometry.store.layout import EXAMS_CSV, INDEX
 from fetometry.store.outbox import SERVICE_REVISION
 from fetometry.store.outputs import KEPT, StagedFile
@@ -202,7 +202,7 @@ def _status(number: int, exam: StagedExam) -> str:
         logger.warning("%s has no %s. %s", code, lacking, exam.fault.sentence)
         return "not reported"
     if exam.publication.rows[0]["dicom_files"] == 0:
-        cause = "its files have gone" if exam.publication.is_partial else "it has no DICOM image"
+        cause = "its files have gone" if exam.publication.is_partial else "it has no DICOM study"
         logger.warning("%s: No DICOM was written, as %s.", code, cause)
     return "reported"
 
@@ -215,7 +215,8 @@ def export_exams(store: Store) -> None:
     is_table_due = store.outputs.revision_of(EXAMS_CSV) != revision
     if not is_table_due and store.outputs.revision_of(INDEX) == index_revision:
         return
-    listed: list[Row] = []
+    listed: list[Entry] = []
+    identified = {exam_code(exam): patient for exam, patient in store.exams.identified().items()}
     with store.outputs.staging() as staging:
         table = staging.new_file()
         with table.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
@@ -223,7 +224,7 @@ def export_exams(store: Store) -> None:
             for row in store.publications.all_rows():
                 if is_table_due:
                     writer.add(row)
-                listed.append({column: row.get(column) for column in INDEX_COLUMNS})
+                listed.append(index_entry(row, identified))
         index = staging.write(INDEX, render_index(listed, service_status(store)).encode())
         store.outputs.write_latest([index], index_revision)
         if is_table_due:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from fetometry.anatomy.catalogue import MEASURES
@@ -11,7 +11,7 @@ from fetometry.biometry.record import Record
 from fetometry.exams.doubts import differs_from
 from fetometry.exams.exam import Exam, Fetus
 from fetometry.export.charts import Plot, plot
-from fetometry.export.exam_table import assessment
+from fetometry.export.figures import assessment, basis, flags_shown, trend
 from fetometry.export.pages import templates
 from fetometry.export.structure_picture import embedded
 from fetometry.formulas.charts import WEIGHT
@@ -48,6 +48,8 @@ def render_report(
     *,
     identify: bool,
     patient: Patient | None,
+    visits: Sequence[Exam] = (),
+    is_published: bool = False,
     earlier_page: str = "",
 ) -> str:
     """Return the page.
@@ -58,6 +60,8 @@ def render_report(
     crops : By image code.
     identify : Only this lets a name, path or UID into the page.
     patient : Her name and ID. Plain images have none.
+    visits : All those of its pregnancy, in order.
+    is_published : Whether the page lies among the other reports, and so can link to them.
     earlier_page : A page whose pictures are shown too, as they are all that is left of its files.
     """
     pictures = {
@@ -79,6 +83,7 @@ def render_report(
         for size in fetus.sizes.values()
         for record, why in size.left_out
     }
+    shared_notes = _shared_notes(exam)
     return (
         templates()
         .get_template("report.html")
@@ -93,25 +98,38 @@ def render_report(
             pictures=pictures,
             declined=declined,
             left_out=left_out,
-            fetuses=[_section(fetus) for fetus in exam.fetuses],
+            visits=visits,
+            is_published=is_published,
+            shared_notes=shared_notes,
+            fetuses=[_section(fetus, shared_notes) for fetus in exam.fetuses],
             titles=TITLES,
             scale_sources=SCALE_SOURCES,
             weight_spread=HADLOCK_SPREAD,
             observations=OBSERVATIONS,
             assessment=assessment,
+            basis=basis,
+            flags_shown=flags_shown,
+            trend=trend,
             differs_from=differs_from,
             Formula=Formula,
         )
     )
 
 
-def _section(fetus: Fetus) -> _FetusSection:
-    flagged = {finding.sentence for finding in fetus.findings}
+def _shared_notes(exam: Exam) -> list[str]:
+    """Return what is said of every one of several fetuses, to be said once."""
+    first, *others = exam.fetuses
+    shared = (note for note in first.notes if all(note in other.notes for other in others))
+    return [note.sentence for note in shared] if others else []
+
+
+def _section(fetus: Fetus, shared_notes: list[str]) -> _FetusSection:
+    said = {*shared_notes, *(finding.sentence for finding in fetus.findings)}
     measured = {*fetus.sizes, *fetus.sonographer_mm}
     ranked = sorted(fetus.ranks, key=lambda name: name not in (WEIGHT, "AC"))
     return _FetusSection(
         fetus,
-        notes=[note.sentence for note in fetus.notes if note.sentence not in flagged],
+        notes=[note.sentence for note in fetus.notes if note.sentence not in said],
         measures=[name for name in MEASURES if name in measured],
         plots={name: plot(name, fetus) for name in ranked},
     )

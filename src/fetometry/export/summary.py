@@ -10,8 +10,7 @@ from fetometry.exams.consensus import Size
 from fetometry.exams.doubts import differs_from
 from fetometry.exams.exam import Exam, Fetus
 from fetometry.exams.flags import centile_text
-from fetometry.export.exam_table import assessment
-from fetometry.export.pages import FLAG_TITLES
+from fetometry.export.figures import FLAG_TITLES, assessment
 from fetometry.formulas.charts import WEIGHT
 from fetometry.formulas.ranges import weeks_and_days
 from fetometry.formulas.weight import HADLOCK_SPREAD

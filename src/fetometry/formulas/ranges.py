@@ -16,7 +16,8 @@ def weeks_and_days(days: float) -> str:
     >>> weeks_and_days(143)
     '20+3'
     """
-    return "{}+{}".format(*divmod(round(days), 7))
+    # To the table's one decimal first, so that text made from a table's value is the same.
+    return "{}+{}".format(*divmod(round(round(days, 1)), 7))
 
 
 def is_age_within(days: float, weeks: tuple[float, float]) -> bool:

@@ -49,6 +49,9 @@ def read_charts(path: Path) -> ChartChoice:
     for count, row in enumerate(rows, 1):
         if count > MAX_ROWS:
             raise UsageError(f"{path} has over {MAX_ROWS:,} rows, which is too many for a chart.")
+        # A row of units has no measure and no number.
+        if not row.cells["measure"] and not any(cell[:1].isdigit() for _, cell in row.others):
+            continue
         measure, is_outer_to_inner = _measure(row)
         line = _Line(_weeks(row), _values(row), is_outer_to_inner, row)
         _check_units(measure, line)

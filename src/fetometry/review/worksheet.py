@@ -10,8 +10,7 @@ from fetometry.exams.exam import Exam, Fetus, Flag
 from fetometry.exams.flags import centile_text
 from fetometry.exams.supplied import DATE_FIELDS, Supplied
 from fetometry.export.charts import plot
-from fetometry.export.exam_table import assessment
-from fetometry.export.pages import FLAG_TITLES
+from fetometry.export.figures import FLAG_TITLES, age_with_spread, assessment, grams
 from fetometry.formulas.charts import WEIGHT
 from fetometry.formulas.ranges import weeks_and_days
 from fetometry.review.requests import Json
@@ -90,11 +89,11 @@ def _size(fetus: Fetus, name: str, *, differs: bool) -> Json:
 def _figures(exam: Exam, fetus: Fetus) -> dict[str, str | None]:
     age = fetus.age
     by_dates = exam.age_by_dates_days
-    weight = f"{fetus.weight.grams:.0f} g" if fetus.weight else None
+    weight = grams(fetus.weight.grams) if fetus.weight else None
     if weight and WEIGHT in fetus.ranks:
         weight += f", centile {centile_text(fetus.ranks[WEIGHT].centile)}"
     return {
-        "Age by size": f"{weeks_and_days(age.days)} ± {age.spread_days:.0f} days" if age else None,
+        "Age by size": age_with_spread(age) if age else None,
         "Age by dates": weeks_and_days(by_dates) if by_dates else None,
         "Due date": f"{exam.dating.due_date}, by the {exam.dating.source}" if exam.dating else None,
         "Weight": weight,

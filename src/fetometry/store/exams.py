@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fetometry.exams.identity import links_visits
 from fetometry.exams.supplied import Statement, Supplied
+from fetometry.scans.scan import Patient
 from fetometry.store.attachments import Attachments
 from fetometry.store.changes import Changes
 from fetometry.store.database import Database
@@ -154,6 +155,15 @@ class Exams:
 
     def identifies(self, exam: int) -> bool:
         return bool(self._database.value("SELECT identify FROM exams WHERE id = ?", exam))
+
+    def identified(self) -> dict[int, Patient | None]:
+        """Return the exams whose pages may say whose they are, with her name and ID if files had them."""
+        statement = """SELECT exams.id, (
+            SELECT max(names.patient) FROM images JOIN names ON image = images.id
+            WHERE exam = exams.id AND NOT is_superseded
+        ) AS patient FROM exams WHERE identify"""
+        rows = self._database.rows(statement)
+        return {row["id"]: row["patient"] and Patient(*json.loads(row["patient"])) for row in rows}
 
     def _has_images(self, exam: int) -> bool:
         return bool(self._database.rows("SELECT 1 FROM images WHERE exam = ? LIMIT 1", exam))

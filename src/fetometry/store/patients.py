@@ -52,10 +52,9 @@ class StoredExam:
 
     @property
     def referenced(self) -> list[ExamImage]:
-        """The images that its DICOM output names: the measured ones, or else any one."""
-        in_study = [
-            each for each in self.images if each.records and each.records[0].header.study_uid
-        ]
+        """The files that its DICOM output names: the measured images, or else any one of the study."""
+        in_study = [each for each in self.images if each.stored.header.study_uid]
+        in_study.sort(key=lambda each: not each.records)
         measured = [each for each in in_study if any(one.measurements for one in each.records)]
         return measured or in_study[:1]
 
