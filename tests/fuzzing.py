@@ -27,15 +27,18 @@ from pydicom import DataElement
 
 import fetometry
 from fetometry.anatomy.catalogue import Code
-from fetometry.auditing.reference_table import ReferenceTable
 from fetometry.biometry.site import Adjustment, Site, load_site
 from fetometry.labels.legend import read_labels
 from fetometry.labels.polygons import entries_in
 from fetometry.pipeline.dates_table import DatedExam, DatesTable
-from fetometry.scans.scale_table import ScaleTable
+from fetometry.pipeline.manifest import Manifest
+from fetometry.pipeline.reference_table import ReferenceTable
+from fetometry.pipeline.scale_table import ScaleTable
+from fetometry.scans.own_objects import is_own
+from fetometry.scans.scan import Header
 from fetometry.scans.simulated_dicom import content as report_item
 from fetometry.scans.simulated_dicom import scanner_report
-from fetometry.scans.structured_reports import is_own, scanner_report_in
+from fetometry.scans.structured_reports import scanner_report_in
 from fetometry.tables.dates import parse_date
 from fetometry.tables.matching import ExamKey
 from tests.helpers import dicom, record_of, region
@@ -56,6 +59,10 @@ DATES = b"""study_uid;accession;folder;lmp;edd;scan date;patient_id;crl_mm;pregn
 ;;a/b;13.01.2026;;20260501
 """
 REFERENCES = b'file,accession,hc_mm,FL (mm),operator\na.png,,175.2,,X\n,A7,"170,5",32 mm,\n'
+MANIFEST = (
+    b"file,folder,accession,participant,scan_date,lmp,mm_per_px,fetus,arm\n"
+    b"a.png,,,007,2026-05-25,2026-01-05,0.1,A,x\n*.jpg,,,,,,0.2,,\n,b,,7,,,,,y\n,,A7,8,,,,2,\n"
+)
 ODD_VALUES = [
     ("US", 0),
     ("UL", 2**32 - 1),
@@ -124,7 +131,14 @@ def dates_table(rng, path):
 def reference_table(rng, path):
     write_table(rng, path, REFERENCES)
     exams = [ExamKey("1.2", "A7", (Path("/x"),))]
-    ReferenceTable(path).match(exams, [Path("/in/a.png"), Path("/in/b/c.jpg")])
+    ReferenceTable(path).match(exams, ["/in/a.png", "/in/b/c.jpg"])
+
+
+def manifest(rng, path):
+    write_table(rng, path, MANIFEST)
+    read = Manifest.read(path)
+    for fits in read.fits_by_path(["/in/a.png", "/in/b/c.jpg"], "/in"):
+        read.listing(read.with_study(fits, Header(accession="A7")), 1)
 
 
 def site_file(rng, path):
@@ -267,6 +281,7 @@ TARGETS = [
     scale_table,
     dates_table,
     reference_table,
+    manifest,
     site_file,
     date_text,
     regions_and_header,

@@ -14,13 +14,17 @@ from fetometry.networks.network import bundled_network
 from fetometry.pipeline.inputs import Inputs, find_inputs
 from fetometry.scans.reader import is_in_memory
 from fetometry.store import layout
+from fetometry.tables.reading import TableInMemory
 
 # A run with no model and no report starts sooner without these.
 if TYPE_CHECKING:
     from fetometry.formulas.own_charts import ChartChoice
     from fetometry.learning.model import Model
+    from fetometry.pipeline.manifest import Manifest
 
 type ModelSource = Model | PathLike
+# A table's path, a pandas or Polars DataFrame, or a dict for each row.
+type ManifestSource = PathLike | Iterable[Any]
 type Paths = PathLike | Iterable[PathLike]
 
 
@@ -43,13 +47,42 @@ def inputs_in(
     mm_per_px: float | None = None,
     scale_table: PathLike | None = None,
     ruler: float | None = None,
+    manifest: ManifestSource | None = None,
 ) -> Inputs:
     given = [path_of(path) for path in listed(paths)]
     if not given:
         raise UsageError("No input was given; name a file or a folder.")
-    return find_inputs(
+    read = manifest_in(manifest)
+    found = find_inputs(
         given, mm_per_px=mm_per_px, scale_table=optional_path(scale_table), ruler=ruler
     )
+    found.manifest = read
+    return found
+
+
+def manifest_in(source: Any) -> Manifest | None:
+    if source is None:
+        return None
+    from fetometry.pipeline.manifest import Manifest
+
+    if is_path(source):
+        return Manifest.read(path_of(source))
+    if hasattr(source, "to_dicts"):
+        records = source.to_dicts()
+    elif hasattr(source, "to_dict"):
+        if not source.columns.is_unique:
+            raise UsageError("The manifest has two columns of one name; rename one.")
+        has_named_index = any(source.index.names) and set(source.index.names).isdisjoint(
+            source.columns
+        )
+        records = (source.reset_index() if has_named_index else source).to_dict("records")
+    else:
+        records = list(source) if isinstance(source, Iterable) else [source]
+    if not all(isinstance(record, Mapping) for record in records):
+        raise UsageError(
+            "That is no manifest; give a table's path, a DataFrame or a list of dicts."
+        )
+    return Manifest.read(TableInMemory("The manifest", records))
 
 
 def results_folder(output: PathLike) -> Path:
@@ -110,4 +143,7 @@ def run_options(
 ) -> dict[str, object]:
     """For the results folder's record of its last run."""
     scale = {"mm_per_px": mm_per_px, "scale_table": optional_path(scale_table)}
+    # A manifest's rows name patients.
+    if not (others.get("manifest") is None or is_path(others["manifest"])):
+        others["manifest"] = "in memory"
     return {"command": command, "inputs": inputs} | scale | others

@@ -2,9 +2,8 @@
 
 from typing import cast, get_args
 
-from fetometry.api.arguments import Paths, charts_in, inputs_in, run_options
+from fetometry.api.arguments import ManifestSource, Paths, charts_in, inputs_in, run_options
 from fetometry.auditing.audit import Grouping
-from fetometry.auditing.reference_table import ReferenceTable
 from fetometry.errors import UsageError
 from fetometry.exams.supplied import Supplied
 from fetometry.export.table import Row
@@ -14,6 +13,7 @@ from fetometry.pipeline.attaching import Wanted
 from fetometry.pipeline.audits import audit_exams, write_audit
 from fetometry.pipeline.dates_table import DatesTable
 from fetometry.pipeline.given_dates import take_in_dates
+from fetometry.pipeline.reference_table import ReferenceTable
 from fetometry.pipeline.take_in import take_in_all
 from fetometry.store.layout import AUDIT_FILES
 from fetometry.store.store import Store
@@ -28,6 +28,7 @@ def audit(
     mm_per_px: float | None = None,
     scale_table: PathLike | None = None,
     ruler: float | None = None,
+    manifest: ManifestSource | None = None,
     reference: PathLike | None = None,
     by: str = "operator",
     dates: PathLike | None = None,
@@ -42,6 +43,7 @@ def audit(
     Parameters
     ----------
     inputs, output, mm_per_px, scale_table, ruler, dates, jobs, scheduler, observer : As for `report`.
+    manifest : As for `report`. It may have the columns of `reference` too.
     reference : A table of sizes in millimetres, by file, accession number or study.
     by : `operator`, `scanner` or `month`.
     charts : The growth charts for this audit alone; by default, the folder's.
@@ -56,11 +58,18 @@ def audit(
     chart_choice = charts_in(charts)
     references = None if reference is None else ReferenceTable(path_of(reference))
     dates_table = None if dates is None else DatesTable(path_of(dates))
-    found = inputs_in(inputs, mm_per_px, scale_table, ruler)
+    found = inputs_in(inputs, mm_per_px, scale_table, ruler, manifest)
     workers = Workers(jobs, scheduler)
     choices = {"reference": reference, "by": by, "dates": dates, "identify": identify}
     options = run_options(
-        "audit", inputs, mm_per_px, scale_table, ruler=ruler, charts=charts, **choices
+        "audit",
+        inputs,
+        mm_per_px,
+        scale_table,
+        ruler=ruler,
+        manifest=manifest,
+        charts=charts,
+        **choices,
     )
     with Store(path_of(output)) as store:
         store.outputs.refuse_to_lose(*AUDIT_FILES)

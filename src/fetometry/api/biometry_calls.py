@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from fetometry.api.arguments import (
+    ManifestSource,
     ModelSource,
     Paths,
     inputs_in,
@@ -33,6 +34,7 @@ def measure(
     model: ModelSource | None = None,
     scale_table: PathLike | None = None,
     ruler: float | None = None,
+    manifest: ManifestSource | None = None,
     output: PathLike | None = None,
     overlays: bool = True,
     site: PathLike | None = None,
@@ -52,6 +54,7 @@ def measure(
     scale_table : A table that gives each plain image its scale.
     ruler : The millimetres between the long ticks of the ruler in each picture, which then gives
         the scale wherever nothing else does.
+    manifest : As for `report`. With no `output`, only its scales are used.
     output : A results folder, to keep the records in and to resume from.
     overlays : With `output`, whether to save each image with its calipers, and keep a crop of it
         for later reports.
@@ -69,7 +72,9 @@ def measure(
     measured ['FL']
     """
     is_one_file = is_path(source) and not holds_several(path_of(source))
-    if (is_one_file or is_in_memory(source)) and output is None and scale_table is None:
+    if (is_one_file or is_in_memory(source)) and all(
+        each is None for each in (output, scale_table, manifest)
+    ):
         measurer = replace(measurer_for(view, model), threads=Workers(jobs).threads_for(1))
         found = _measure_one(source, Scaling.of_options(mm_per_px, ruler), measurer)  # type: ignore[arg-type]
         return list(map(site_in(site, model).apply, found))
@@ -80,6 +85,7 @@ def measure(
         model=model,
         scale_table=scale_table,
         ruler=ruler,
+        manifest=manifest,
         output=output,
         overlays=overlays,
         site=site,
@@ -103,6 +109,7 @@ def measure_each(
     model: ModelSource | None = None,
     scale_table: PathLike | None = None,
     ruler: float | None = None,
+    manifest: ManifestSource | None = None,
     output: PathLike | None = None,
     overlays: bool = True,
     site: PathLike | None = None,
@@ -117,9 +124,13 @@ def measure_each(
     measurer = measurer_for(view, model)
     fitted = site_in(site, model)
     workers = Workers(jobs, scheduler)
-    found = inputs_in(inputs, mm_per_px, scale_table, ruler)
+    found = inputs_in(inputs, mm_per_px, scale_table, ruler, manifest)
     with ExitStack() as stack:
         if output is None:
+            if found.manifest:
+                found.fill_in_scales(
+                    found.manifest.scales([item.absolute for item in found], found.root)
+                )
             outcomes = measure_inputs(found, measurer, workers, fitted)
         else:
             # A run that stores nothing starts sooner without these.
@@ -129,7 +140,14 @@ def measure_each(
 
             store = stack.enter_context(Store(path_of(output), fitted))
             options = run_options(
-                "measure", inputs, mm_per_px, scale_table, ruler=ruler, overlays=overlays, site=site
+                "measure",
+                inputs,
+                mm_per_px,
+                scale_table,
+                ruler=ruler,
+                manifest=manifest,
+                overlays=overlays,
+                site=site,
             )
             outcomes = take_in(
                 store,

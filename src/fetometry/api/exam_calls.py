@@ -5,11 +5,13 @@ from collections.abc import Callable
 from datetime import date
 
 from fetometry.api.arguments import (
+    ManifestSource,
     ModelSource,
     Paths,
     charts_in,
     inputs_in,
     loaded,
+    manifest_in,
     results_folder,
     run_options,
     site_in,
@@ -27,7 +29,7 @@ from fetometry.pipeline.dates_table import DatesTable
 from fetometry.pipeline.forgetting import Forgotten, exams_of_patient, forget_exams
 from fetometry.pipeline.given_dates import take_in_dates
 from fetometry.pipeline.refreshing import refresh
-from fetometry.pipeline.take_in import exporting, take_in_all
+from fetometry.pipeline.take_in import exporting, take_in_all, take_in_manifest
 from fetometry.store.layout import EXAMS_CSV, RESULTS_CSV, RESULTS_JSONL
 from fetometry.store.store import Store
 from fetometry.workers.observer import Observer
@@ -41,6 +43,7 @@ def report(
     mm_per_px: float | None = None,
     scale_table: PathLike | None = None,
     ruler: float | None = None,
+    manifest: ManifestSource | None = None,
     lmp: str | date | None = None,
     edd: str | date | None = None,
     dates: PathLike | None = None,
@@ -63,6 +66,8 @@ def report(
         `output`, and only what is out of date is written.
     output : The results folder. It remembers every image, date and decision that it is given.
     mm_per_px, scale_table, ruler, site, jobs, scheduler : As for `measure`.
+    manifest : A table of what is known of each file: its participant, dates, scale and fetus, and
+        columns of your own. It may be a path, a DataFrame or a list of dicts.
     lmp, edd : For one exam, the first day of the last period or the settled due date.
     dates : A table of those for many exams, which can also link folders of plain images.
     scan_date : For one exam of plain images, the day of the scan.
@@ -87,21 +92,31 @@ def report(
     table = None if dates is None else DatesTable(path_of(dates))
     if inputs is None and (mm_per_px, scale_table, ruler) != (None, None, None):
         raise UsageError("A scale is for files that are measured; name them too.")
-    found = None if inputs is None else inputs_in(inputs, mm_per_px, scale_table, ruler)
+    found = None if inputs is None else inputs_in(inputs, mm_per_px, scale_table, ruler, manifest)
+    stored_images_manifest = manifest_in(manifest) if found is None else None
     folder = results_folder(output) if found is None else path_of(output)
     workers = Workers(jobs, scheduler)
     observer = observer or Observer()
     choices = {"dates": dates, "charts": charts, "dicom": dicom, "identify": identify, "site": site}
     options = run_options(
-        "report", inputs, mm_per_px, scale_table, ruler=ruler, **choices, **typed.given
+        "report",
+        inputs,
+        mm_per_px,
+        scale_table,
+        ruler=ruler,
+        manifest=manifest,
+        **choices,
+        **typed.given,
     )
     with Store(folder, site_in(site)) as store:
         store.outputs.refuse_to_lose(EXAMS_CSV)
+        wanted = Wanted(identify=identify, dicom=dicom)
         if found is None:
             store.outputs.refuse_to_lose(RESULTS_CSV, RESULTS_JSONL)
+            if stored_images_manifest:
+                take_in_manifest(store, stored_images_manifest, workers, wanted)
             exams = store.exams.with_results()
         else:
-            wanted = Wanted(identify=identify, dicom=dicom)
             images = take_in_all(store, found, workers, observer, wanted=wanted, options=options)
             exams = store.exams.with_results(store.images.exams_of(images))
         root = None if found is None else found.root
@@ -111,6 +126,8 @@ def report(
             # A call that names no files takes no name off a report.
             is_named = None if found is None and not identify else identify
             for exam in exams:
+                if clear_dates and manifest is None:
+                    store.listings.clear_dates(exam)
                 store.exams.choose_output(exam, identify=is_named, dicom=dicom)
         mark_if_another_edition(store)
         mark_if_not_whole(store, exams, files_are_here=found is not None)
@@ -133,7 +150,7 @@ def forget(output: PathLike, *, exam: str | None = None, patient: str | None = N
     ----------
     output : The results folder.
     exam : An exam's code, such as `exam-0007`.
-    patient : A patient's ID, as in her files or in a table of dates. Give this or `exam`.
+    patient : A patient's ID, as in her files or a table of dates, or her `participant`. Give this or `exam`.
 
     Returns
     -------
@@ -157,6 +174,7 @@ def open_review(
     mm_per_px: float | None = None,
     scale_table: PathLike | None = None,
     ruler: float | None = None,
+    manifest: ManifestSource | None = None,
     model: ModelSource | None = None,
     site: PathLike | None = None,
     only: PathLike | None = None,
@@ -169,7 +187,7 @@ def open_review(
 
     Parameters
     ----------
-    inputs, output, mm_per_px, scale_table, ruler, site, charts : As for `report`.
+    inputs, output, mm_per_px, scale_table, ruler, manifest, site, charts : As for `report`.
     only : A table whose `image_code` column names the images to show, such as an audit's
         disagreements.csv.
     model : A model from `train`, for Teach to start from.
@@ -180,7 +198,7 @@ def open_review(
     from fetometry.review.link import open_link
     from fetometry.review.shortlist import narrow_to_table
 
-    found = inputs_in(inputs, mm_per_px, scale_table, ruler)
+    found = inputs_in(inputs, mm_per_px, scale_table, ruler, manifest)
     start_model = loaded(model)
     chart_choice = charts_in(charts)
     with Store(path_of(output), site_in(site)) as store:
@@ -192,7 +210,14 @@ def open_review(
         from fetometry.review.server import serve  # It loads while the browser does.
 
         options = run_options(
-            "review", inputs, mm_per_px, scale_table, ruler=ruler, site=site, only=only
+            "review",
+            inputs,
+            mm_per_px,
+            scale_table,
+            ruler=ruler,
+            manifest=manifest,
+            site=site,
+            only=only,
         )
         serve(
             link,

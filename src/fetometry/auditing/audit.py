@@ -7,8 +7,7 @@ from functools import cached_property
 from statistics import fmean, median
 from typing import Literal
 
-from fetometry.auditing.readings import Pair, Reading, Setting, Source
-from fetometry.auditing.reference_table import REFERENCED
+from fetometry.auditing.readings import REFERENCED, Pair, Reading, Setting, Source
 from fetometry.auditing.site_fit import SiteFit, fit_site
 from fetometry.auditing.statistics import Agreement, Estimate, agreement, outlying, share
 from fetometry.auditing.technique import Technique

@@ -7,7 +7,6 @@ from enum import StrEnum
 from statistics import fmean
 from typing import NamedTuple
 
-from fetometry.auditing.reference_table import REFERENCED, ReferenceRow
 from fetometry.biometry.measurements import Origin
 from fetometry.biometry.record import Record, Verdict
 from fetometry.exams.consensus import Size
@@ -16,6 +15,17 @@ from fetometry.exams.sizes import Sizes, sizes_of
 
 # A folder of plain images with more rows of one measure than this holds many patients.
 MAX_REPEATS = 6
+REFERENCED = "HC", "BPD", "OFD", "AC", "FL"
+
+
+@dataclass(frozen=True)
+class ReferenceRow:
+    """A department's own sizes. `pregnancy` is a label that holds within its table only."""
+
+    sizes_mm: dict[str, float]
+    operator: str | None = None
+    scanner: str | None = None
+    pregnancy: str | None = None
 
 
 class Source(StrEnum):

@@ -25,6 +25,7 @@ from fetometry.text import printable
     metavar="DIR",
     help="Keep results and overlays here, and resume from them.",
 )
+@options.manifest
 @options.scale
 @options.choice("--format", "table", "jsonl", "csv", help="What to print.")
 @click.option(
@@ -57,6 +58,7 @@ def measure(format: str, **arguments: Any) -> None:
 @click.command()
 @click.argument("inputs", metavar="[INPUT...]", nargs=-1, type=options.PATH)
 @options.folder
+@options.manifest
 @options.scale
 @click.option("--lmp", metavar="DATE", help="First day of the last period, for one exam.")
 @click.option("--edd", metavar="DATE", help="The settled due date, for one exam.")
@@ -106,6 +108,7 @@ def forget(**arguments: Any) -> None:
 @click.command()
 @options.inputs
 @options.folder
+@options.manifest
 @options.scale
 @click.option(
     "--reference",
@@ -137,6 +140,7 @@ def audit(output: Path, **arguments: Any) -> None:
 @click.command()
 @options.inputs
 @options.folder
+@options.manifest
 @options.scale
 @options.site
 @click.option(

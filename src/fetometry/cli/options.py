@@ -33,6 +33,12 @@ site = click.option(
     metavar="FILE",
     help="Adjust the values to a department's, by the site.json of its audit.",
 )
+manifest = click.option(
+    "--manifest",
+    type=PATH,
+    metavar="TABLE",
+    help="What is known of each file: participant, scan_date, lmp, mm_per_px, and your own columns.",
+)
 dates = click.option(
     "--dates", type=PATH, metavar="FILE", help="A table of many exams' dates, and their links."
 )

@@ -1,10 +1,11 @@
 """What an exam's report and DICOM objects are made from, besides its assessment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fetometry.scans.crops import Crop
 from fetometry.scans.scan import Patient
 from fetometry.store.attachments import CropKey
+from fetometry.store.listings import Listing, cells_of_fetus
 from fetometry.store.patients import StoredExam
 from fetometry.store.store import Store
 
@@ -24,6 +25,11 @@ class Materials:
     headers: dict[str | None, bytes] | None
     lacks_crops: bool
     lacks_headers: bool
+    listings: list[Listing] = field(default_factory=list)
+
+    def own_columns(self, fetus: str | None = None) -> dict[str, str]:
+        """Return the manifest's `participant` and the user's own cells, for one fetus or for all."""
+        return cells_of_fetus(self.listings, fetus)
 
 
 def materials_of(store: Store, exam: StoredExam) -> Materials:
@@ -46,5 +52,8 @@ def materials_of(store: Store, exam: StoredExam) -> Materials:
         lacks_headers |= header is None
     copies = (copy for image in exam.images for copy in image.copies)
     patient = store.attachments.patient(copies) if exam.identify else None
+    listings = list(store.listings.of_exam(exam.facts.number).values())
     asked = headers if exam.dicom else None
-    return Materials(exam.folder, exam.identify, patient, crops, asked, lacks_crops, lacks_headers)
+    return Materials(
+        exam.folder, exam.identify, patient, crops, asked, lacks_crops, lacks_headers, listings
+    )

@@ -101,6 +101,7 @@ class PatientJob:
             materials.crops,
             identify=materials.identify,
             patient=materials.patient,
+            own_columns=materials.own_columns(),
             visits=pregnancy.exams,
             is_published=True,
             earlier_page=earlier_page,
@@ -184,8 +185,10 @@ def _calipers_hash(exam: Exam) -> str:
 def _with_rows(publication: Publication, rows: list[Row], materials: Materials) -> Publication:
     page = next(name for name in publication.files if name.endswith(".html"))
     dicom_files = None if materials.headers is None else len(publication.files) - 1
+    outputs: Row = {"report": page, "dicom_files": dicom_files}
     return replace(
-        publication, rows=[row | {"report": page, "dicom_files": dicom_files} for row in rows]
+        publication,
+        rows=[row | outputs | materials.own_columns(str(row["fetus"] or "")) for row in rows],
     )
 
 

@@ -27,6 +27,7 @@ SCALE_SOURCES = {
     "dicom-pixel-spacing": "from the file's pixel spacing",
     "mm-per-px": "supplied by the user",
     "scale-table": "from the user's table",
+    "manifest": "from the user's table",
     "ruler": "from the picture's ruler",
     "reviewer-ruler": "set by the reviewer",
 }
@@ -48,6 +49,7 @@ def render_report(
     *,
     identify: bool,
     patient: Patient | None,
+    own_columns: Mapping[str, str] | None = None,
     visits: Sequence[Exam] = (),
     is_published: bool = False,
     earlier_page: str = "",
@@ -60,6 +62,7 @@ def render_report(
     crops : By image code.
     identify : Only this lets a name, path or UID into the page.
     patient : Her name and ID. Plain images have none.
+    own_columns : A manifest's `participant`, and the user's own cells.
     visits : All those of its pregnancy, in order.
     is_published : Whether the page lies among the other reports, and so can link to them.
     earlier_page : A page whose pictures are shown too, as they are all that is left of its files.
@@ -92,6 +95,7 @@ def render_report(
             visit=exam.visit,
             identify=identify,
             patient=patient,
+            own_columns=dict(own_columns or {}),
             pictures_before=[
                 each for each in _PICTURE.findall(earlier_page) if each not in pictures.values()
             ],

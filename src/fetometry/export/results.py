@@ -13,6 +13,7 @@ from typing import BinaryIO, NamedTuple
 from fetometry import __version__
 from fetometry.biometry.record import Record
 from fetometry.export.table import csv_bytes, flattened, record_row
+from fetometry.store.changes import BLOCK_IMAGES
 from fetometry.store.images import path_of_row, records_as_json
 from fetometry.store.layout import RESULTS_CSV, RESULTS_JSONL
 from fetometry.store.outputs import StagedFile
@@ -34,7 +35,9 @@ class _Span(NamedTuple):
 
 def export_results(store: Store) -> None:
     """Write both files, if they are out of date."""
-    edition = [__version__, store.site.id]
+    own_columns = store.listings.columns()
+    edition = [__version__, store.site.id, *own_columns]
+    columns = _COLUMNS + own_columns
     revisions = store.changes.block_revisions()
     last = json.loads(store.database.fact(_CONTENTS) or "{}")
     earlier = last["blocks"] if last.get("edition") == edition else {}
@@ -53,10 +56,10 @@ def export_results(store: Store) -> None:
         with ExitStack() as stack:
             new = [stack.enter_context(path.open("wb")) for path in paths]
             old = [stack.enter_context(_last_export(store, name)) for name in _NAMES]
-            new[0].write(csv_bytes(_COLUMNS, []))
+            new[0].write(csv_bytes(columns, []))
             blocks = {}
             for block, own_revision in revisions.items():
-                contents = _copied(old, unchanged.get(block)) or _rendered(store, block)
+                contents = _copied(old, unchanged.get(block)) or _rendered(store, block, columns)
                 blocks[f"{block}.{own_revision}"] = list(map(_appended, new, contents, strict=True))
         store.outputs.write_latest(list(map(StagedFile.of, _NAMES, paths, strict=True)), revision)
     with store.database.writing():
@@ -88,23 +91,25 @@ def _appended(file: BinaryIO, content: bytes) -> _Span:
     return span
 
 
-def _rendered(store: Store, block: int) -> list[bytes]:
+def _rendered(store: Store, block: int, columns: list[str]) -> list[bytes]:
     rows = []
     lines = []
     with store.database.reading():
         are_any_decided = store.decisions.are_any()
+        cells = store.listings.cells_between(block * BLOCK_IMAGES, (block + 1) * BLOCK_IMAGES - 1)
         for image in store.images.in_block(block):
+            own = cells.get(image["id"], {})
             for stored in records_as_json(image):
                 is_decided = are_any_decided and store.decisions.mention(stored["digest"])
                 # Building each record would double the time of a large export.
                 if is_decided or store.site.adjustments:
                     automatic = Record.from_json(stored)
-                    rows.append(record_row(store.in_force(automatic)))
+                    rows.append(record_row(store.in_force(automatic)) | own)
                     lines.append(_line(store.site.apply(automatic).to_json(), image))
                 else:
-                    rows.append(flattened(stored))
+                    rows.append(flattened(stored) | own)
                     lines.append(_line(stored, image))
-    return [csv_bytes(_COLUMNS, rows, header=False), "".join(lines).encode()]
+    return [csv_bytes(columns, rows, header=False), "".join(lines).encode()]
 
 
 def _line(record: dict[str, object], image: sqlite3.Row) -> str:

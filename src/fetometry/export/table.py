@@ -27,6 +27,7 @@ STRUCTURE_COLUMNS = (
 )
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[ \"]*[=+\-@])|^(?=[\t\r])")
 _RISKY = re.compile(r"^[ \"=+\-@]|[;\t\r\n]")
+_NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?", re.ASCII)
 _NO_VALUES = dict.fromkeys(name + ending for name in MEASURES for ending in ("", "_low", "_high"))
 _NO_AUTOMATIC_VALUES = dict.fromkeys(
     f"automatic_{name}" for name, measure in MEASURES.items() if measure.structure in LOCATORS
@@ -97,12 +98,12 @@ class CsvWriter:
         # The writer quotes only the line breaks that its own line end holds, so it gets both.
         self._writer = csv.writer(self, lineterminator="\r\n")
         if self._columns and header:
-            self._writer.writerow(self._columns)
+            self._writer.writerow(map(_inert, self._columns))
 
     def add(self, row: Row) -> None:
         if not self._columns:
             self._columns = list(row)
-            self._writer.writerow(self._columns)
+            self._writer.writerow(map(_inert, self._columns))
         cells = map(row.get, self._columns)
         self._writer.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in cells])
 
@@ -121,7 +122,8 @@ def csv_bytes(columns: Iterable[str], rows: Iterable[Row], *, header: bool = Tru
 @lru_cache(maxsize=256)
 def _inert(text: str) -> str:
     # Most text has none of these, and searching for them is the quicker.
-    return _FORMULA_START.sub(r"\1'", text) if _RISKY.search(text) else text
+    is_safe = not _RISKY.search(text) or _NEGATIVE_NUMBER.fullmatch(text)
+    return text if is_safe else _FORMULA_START.sub(r"\1'", text)
 
 
 def record_line(record: Record) -> str:

@@ -6,8 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from fetometry.auditing.audit import Audit, Grouping
-from fetometry.auditing.readings import Source, readings_of, setting_of
-from fetometry.auditing.reference_table import ReferenceRow, ReferenceTable
+from fetometry.auditing.readings import ReferenceRow, Source, readings_of, setting_of
 from fetometry.auditing.technique import technique_of
 from fetometry.biometry.record import Record
 from fetometry.errors import UsageError
@@ -21,6 +20,7 @@ from fetometry.formulas.charts import ChartSet
 from fetometry.networks.network import bundled_network
 from fetometry.pipeline.attaching import Wanted
 from fetometry.pipeline.completing import Need, complete_images
+from fetometry.pipeline.reference_table import ReferenceTable, reference_row
 from fetometry.store import layout
 from fetometry.store.attachments import CropKey
 from fetometry.store.images import image_id
@@ -51,8 +51,11 @@ def audit_exams(
     readings = {}
     for stored, exam in _assessed(store, exams, chart_set):
         number = exam.visit.number
-        rows = of_exam.get(number, [])
-        image_rows = _rows_by_image_code(stored, of_image)
+        listed_rows, listed_of_image = _manifest_rows(store, number)
+        rows = of_exam.get(number) or listed_rows
+        image_rows = _rows_by_image_code(stored, listed_of_image) | _rows_by_image_code(
+            stored, of_image
+        )
         readings[number] = readings_of(exam, rows, image_rows)
         all_rows = [row for own in (*image_rows.values(), rows) for row in own]
         operators = {row.operator for row in all_rows}
@@ -64,8 +67,7 @@ def audit_exams(
     names = filter(None, (setting.operator for setting in settings))
     codes = operator_codes(store.database, store.pseudonyms, names)
     audit = Audit(in_order, all_readings, by, chart_set, identify, codes)
-    if table:
-        _refuse_other_units(audit, table)
+    _refuse_other_units(audit, table.path if table else "The manifest")
     return audit
 
 
@@ -101,18 +103,32 @@ def _table_rows(
     """Return them by exam id, and by image id."""
     with store.database.reading():
         keys = list(map(store.exams.key, exams))
-        paths = [Path(store.images.path(image) or "gone") for image in images]
+        paths = [store.images.path(image) or "" for image in images]
     of_exams, of_images = table.match(keys, paths)
     named = {image: rows for image, rows in zip(images, of_images, strict=True) if rows}
     return dict(zip(exams, of_exams, strict=True)), named
 
 
-def _refuse_other_units(audit: Audit, table: ReferenceTable) -> None:
+def _manifest_rows(
+    store: Store, exam: int
+) -> tuple[list[ReferenceRow], dict[int, list[ReferenceRow]]]:
+    """Return the references that manifests gave the exam, and each of its images by id."""
+    listings = store.listings.of_exam(exam)
+    distinct = {tuple(each.exam_reference.items()) for each in listings.values()} - {()}
+    of_image = {
+        image: [reference_row(each.image_reference)]
+        for image, each in listings.items()
+        if each.image_reference
+    }
+    return [reference_row(dict(items)) for items in sorted(distinct, key=str)], of_image
+
+
+def _refuse_other_units(audit: Audit, table: Path | str) -> None:
     for name, pairs in audit.pairs.items():
         differences = [pair.difference for pair in pairs if pair.source == Source.TABLE]
         if differences and abs(median(differences)) > MAX_MEDIAN_DIFFERENCE:
             raise UsageError(
-                f"{table.path}: {name} is nowhere near what the images measure; "
+                f"{table}: {name} is nowhere near what the images measure; "
                 "check that it is in millimetres, and the images' scales."
             )
 

@@ -6,22 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fetometry.errors import UsageError
 from fetometry.exams.pregnancy import MAX_LAG_DAYS
 from fetometry.exams.supplied import Supplied
-from fetometry.tables.matching import KEY_COLUMNS, ExamKey, RowIndex, RowKey, key_of
-from fetometry.tables.reading import TableRow, comparable, millimetres, read_table
-
-_VALUE_COLUMNS = {
-    "lmp": r"(lmp|lastmenstrual(period)?|lastperiod)(date)?",
-    "edd": r"(edd|(estimated)?due)(date)?",
-    "scan_date": r"(scan|exam|study)date|dateofscan",
-    "crl_mm": r"(crl|crownrump(length)?)((in)?mm)?",
-    "pregnancy": r"pregnancy(id|code|number|no)?",
-    "patient": r"patient(id|number|no)|mrn",
-}
+from fetometry.pipeline.table_rows import DATES, Row, Table, read_rows
+from fetometry.tables.matching import KEY_COLUMNS, ExamKey, RowIndex, RowKey
+from fetometry.tables.reading import comparable
 
 
 class DatedExam(NamedTuple):
@@ -54,17 +46,20 @@ class DatesTable:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._rows: list[DatesRow] = []
+        values = *DATES, "pregnancy", "patient"
+        table = read_rows(path, [*KEY_COLUMNS, "patient"], values, example="accession,lmp")
+        self._rows = [
+            DatesRow(row.number, _exam_key(row), supplied_in(table, row)) for row in table.rows
+        ]
         self._index = RowIndex()
-        columns = KEY_COLUMNS | _VALUE_COLUMNS
-        for row in read_table(path, columns, enough=_is_enough, example="accession,lmp"):
-            self._rows.append(DatesRow(row.number, key_of(row), _supplied(row)))
-            if not (self._index.add(row) or row.cells.get("patient")):
-                raise row.refusal(
-                    "no exam is named; give its study UID, accession number, folder or patient ID."
+        for row in self._rows:
+            if row.key:
+                self._index.add(row.key, row.number)
+            elif not row.supplied.patient:
+                raise self.refusal(
+                    row.number,
+                    "no exam is named; give its study UID, accession number, folder or patient ID.",
                 )
-        if not self._rows:
-            raise UsageError(f"{path} has no rows; add one for each exam.")
 
     def match(self, exams: Sequence[DatedExam], hashed: Callable[[str], str]) -> MatchedRows:
         """Return the rows by what they name, or refuse those that cannot all be right.
@@ -131,27 +126,20 @@ class DatesTable:
         return replace(row, supplied=supplied)
 
 
+def _exam_key(row: Row) -> RowKey | None:
+    """A folder's name may look like a file's, as `j.smith` and `study.zip` do."""
+    return RowKey("folder", row.key.text) if row.key and row.key.column == "file" else row.key
+
+
 def contradict(one: Supplied, other: Supplied) -> bool:
     """Return whether they give different values for anything."""
     first, second = (each.given | {"start": each.start} for each in (one, other))
     return any(first[name] and second.get(name) not in (None, first[name]) for name in first)
 
 
-def _is_enough(columns: set[str]) -> bool:
-    return len(columns) > 1 and bool(
-        columns & {*KEY_COLUMNS, "patient"} and columns & {*_VALUE_COLUMNS}
-    )
-
-
-def _supplied(row: TableRow) -> Supplied:
-    typed: dict[str, Any] = {
-        name: row.cells[name] for name in _VALUE_COLUMNS if row.cells.get(name)
-    }
+def supplied_in(table: Table, row: Row) -> Supplied:
+    """Return a row's dates and links, or refuse those that disagree."""
     try:
-        if "crl_mm" in typed:
-            typed["crl_mm"] = millimetres(typed["crl_mm"])
-        return Supplied.parse(typed)
-    except ValueError:
-        raise row.refusal(f"'{typed['crl_mm']}' is not a number; give millimetres.") from None
+        return Supplied.parse(row.values)
     except UsageError as error:
-        raise row.refusal(str(error)) from None
+        raise table.refusal(row.number, str(error)) from None

@@ -12,6 +12,7 @@ from fetometry.export.pictures import save_png
 from fetometry.export.png import as_png
 from fetometry.export.sheet import draw_sheet
 from fetometry.files import write_whole
+from fetometry.pipeline.demo_cohort import write_cohort
 from fetometry.pipeline.labelled import Labelled, TrainingSet
 from fetometry.scans.scan import Scale, Scan
 from fetometry.scans.simulate import simulate
@@ -35,6 +36,7 @@ def run_demo(folder: Path) -> DemoResult:
     from fetometry.pipeline.demo_clinic import write_clinic  # pydicom is slow to import.
 
     write_clinic(folder / CLINIC)
+    write_cohort(folder / "cohort", folder / "cohort.csv")
     return DemoResult(_train_and_segment(folder), _measure(folder))
 
 

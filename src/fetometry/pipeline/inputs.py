@@ -8,15 +8,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, repeat
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fetometry.errors import UnreadableError, UsageError
 from fetometry.files import is_zip
+from fetometry.pipeline.scale_table import ScaleTable
 from fetometry.scans.reader import decoding, looks_like_scan
-from fetometry.scans.scale_table import ScaleTable
 from fetometry.scans.scaling import UNSCALED, Scaling
 from fetometry.scans.scan import Scale
 from fetometry.store import layout
 from fetometry.tables.reading import comparable
+
+if TYPE_CHECKING:
+    from fetometry.pipeline.manifest import Manifest
 
 PATHS_PER_BLOCK = 1000
 
@@ -47,7 +51,8 @@ class Inputs:
         self.passed_over = 0
         self.is_shortlist = False
         self._is_wanted = is_wanted
-        self.scales: Sequence[Scale] | None = None
+        self.scales: Sequence[Scale | None] | None = None
+        self.manifest: Manifest | None = None
         self.ruler_mm: float | None = None
         self._working_folder = os.getcwd()
         folders = (path if path.is_dir() or is_zip(path) else path.parent for path in given)
@@ -78,7 +83,15 @@ class Inputs:
         self.is_shortlist = True
         kept = [item for item in self if item.absolute in absolutes]
         self._hold(item.file for item in kept)
-        self.scales = self.scales and [item.scaling.scale for item in kept if item.scaling.scale]
+        self.scales = self.scales and [item.scaling.scale for item in kept]
+
+    def fill_in_scales(self, scales: Sequence[Scale | None]) -> None:
+        """Give each input its own of these, unless an option has given it a pixel size."""
+        given = self.scales or [None] * len(scales)
+        self.scales = [
+            first if first and first.mm_per_px else other or first
+            for first, other in zip(given, scales, strict=True)
+        ]
 
     def includes(self, absolute: str) -> bool:
         return absolute in self._absolutes

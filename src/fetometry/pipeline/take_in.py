@@ -5,11 +5,14 @@ import json
 import os
 import time
 from array import array
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
 from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fetometry import __version__
 from fetometry.biometry.measurer import Measurer
@@ -19,7 +22,7 @@ from fetometry.export.results import export_results
 from fetometry.files import file_state
 from fetometry.pipeline.attaching import Wanted
 from fetometry.pipeline.file_job import FileJob, FileResult, FileTask
-from fetometry.pipeline.inputs import Input, Inputs
+from fetometry.pipeline.inputs import Input, Inputs, common_root
 from fetometry.pipeline.outcomes import Outcome, file_results, observed
 from fetometry.pipeline.output_names import OutputNames
 from fetometry.scans.scaling import Scaling
@@ -31,6 +34,10 @@ from fetometry.store.store import Store
 from fetometry.workers.observer import Observer
 from fetometry.workers.pool import Workers
 from fetometry.workers.runner import COMMIT_EVERY_S
+
+if TYPE_CHECKING:
+    from fetometry.pipeline.cohort import Cohort
+    from fetometry.pipeline.manifest import Manifest
 
 FILES_PER_TRANSACTION = 500
 # A folder is told from another patient's by this many of its first files, so they are filed together.
@@ -114,6 +121,7 @@ class _Run:
         self._wanted = wanted
         self._names = OutputNames(inputs, store, [layout.OVERLAYS]) if overlays else None
         self._filing = Filing(store.database, inputs.includes)
+        self._cohort = _cohort_of(store, self._filing, inputs)
         self._stamp = lru_cache(self._stamp_of)
         self.settings = {
             "view": measurer.view,
@@ -123,6 +131,9 @@ class _Run:
         }
 
     def measure(self, workers: Workers) -> Iterator[Outcome]:
+        if self._cohort:
+            paths = [item.absolute for item in self._inputs]
+            self._inputs.fill_in_scales(self._cohort.begin(paths, self._inputs.root))
         images = self._stored_images()
         tasks = (
             FileTask(item, self._names.of(item) if self._names else None)
@@ -138,6 +149,8 @@ class _Run:
                 )
                 for batch in _batches(steps, may_wait=not self._store.images.is_empty()):
                     yield from self._commit(batch)
+        if self._cohort:
+            _end(self._store, self._cohort, workers, self._wanted)
 
     def _stamp_of(self, scaling: Scaling) -> str:
         options = json.dumps([asdict(scaling), self.settings, __version__])
@@ -187,7 +200,9 @@ class _Run:
 
     def _file(self, results: list[tuple[Input, FileResult]], written: set[StagedFile]) -> list[int]:
         with self._store.database.writing():
-            images = self._filing.file([self._measured(*each) for each in results])
+            images = (self._cohort or self._filing).file(
+                [self._measured(*each) for each in results]
+            )
             for image, (_, result) in zip(images, results, strict=True):
                 for overlay in written.intersection(result.overlays):
                     self._store.outputs.note(overlay.name, overlay.sha256, image)
@@ -206,6 +221,33 @@ class _Run:
             result.scanner_report,
             result.attached,
         )
+
+
+def _cohort_of(store: Store, filing: Filing, inputs: Inputs) -> Cohort | None:
+    if not (inputs.manifest or store.listings.are_any() or store.manifest_rows.are_any()):
+        return None
+    from fetometry.pipeline.cohort import (
+        Cohort,  # A folder that never had a manifest needs none of it.
+    )
+
+    return Cohort(store, filing, inputs.manifest)
+
+
+def take_in_manifest(store: Store, manifest: Manifest, workers: Workers, wanted: Wanted) -> None:
+    """Take a manifest in for the images that are stored, with no files given."""
+    from fetometry.pipeline.cohort import Cohort
+
+    folders = {os.path.dirname(path) for _, path in store.images.places()}
+    cohort = Cohort(store, Filing(store.database, lambda path: False), manifest)
+    cohort.begin([], common_root(list(folders)))
+    _end(store, cohort, workers, wanted)
+
+
+def _end(store: Store, cohort: Cohort, workers: Workers, wanted: Wanted) -> None:
+    """Measure again the stored images that were no inputs, but that the manifest gives another scale."""
+    if paths := cohort.end():
+        inputs = Inputs(list(map(Path, paths)))
+        deque(measure_into(store, inputs, Measurer(), workers, wanted=wanted), maxlen=0)
 
 
 def _model_id(measurer: Measurer) -> str | None:

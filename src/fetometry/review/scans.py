@@ -43,6 +43,8 @@ class Scans:
 
     def add(self, outcome: Outcome) -> None:
         """Outcomes come in the order of the inputs."""
+        # A manifest's scales are known only once the run has begun.
+        self.inputs[self.done] = outcome.input
         self._states[self.done] = file_state(outcome.input.absolute)
         records = sorted(outcome.automatic, key=lambda record: not record.is_first_of_panel)
         for place, record in enumerate(records):

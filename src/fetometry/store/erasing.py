@@ -14,6 +14,8 @@ from fetometry.store.changes import Changes
 from fetometry.store.database import Database
 from fetometry.store.history import picture_key
 from fetometry.store.images import Images, StoredImage, image_code
+from fetometry.store.listings import Listings
+from fetometry.store.manifest_rows import ManifestRows
 from fetometry.store.outbox import Outbox
 from fetometry.store.publications import Publication, Publications
 from fetometry.tables.reading import comparable
@@ -102,11 +104,13 @@ def _outputs(
 def erase_rows(database: Database, traces: Traces) -> None:
     """Within the caller's transaction. Their patients' other visits are left stale."""
     images = Images(database)
+    listings = list(filter(None, (Listings(database).get(image.id) for image in traces.images)))
     for image in traces.images:
         statement = """DELETE FROM arrivals
             WHERE (digest, known_as) = (SELECT digest, known_as FROM images WHERE id = ?)"""
         database.rows(statement, image.id)
         images.remove(image.id)
+    ManifestRows(database).remove_with(listings)
     for record in traces.records:
         _erase_reviews(database, record)
     for exam in traces.exams:

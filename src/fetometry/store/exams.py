@@ -13,6 +13,7 @@ from fetometry.store.attachments import Attachments
 from fetometry.store.changes import Changes
 from fetometry.store.database import Database
 from fetometry.store.images import MeasuredFile, identity_in
+from fetometry.store.listings import Listings
 from fetometry.tables.matching import ExamKey
 
 
@@ -67,6 +68,8 @@ class Exams:
     def key(self, exam: int) -> ExamKey:
         """Return what a table's row can name it by. Its folders are those that still had its files."""
         study_uid = self._database.value("SELECT study_uid FROM exams WHERE id = ?", exam)
+        listed = "SELECT max(study_uid) FROM images JOIN listings ON image = id WHERE exam = ?"
+        study_uid = study_uid or self._database.value(listed, exam)
         statement = """SELECT folder, max(accession) AS accession, count(state) AS present
             FROM images WHERE exam = ? AND NOT is_superseded GROUP BY folder"""
         rows = self._database.rows(statement, exam)
@@ -125,12 +128,20 @@ class Exams:
     def statements(self, exam: int) -> list[Statement]:
         statement = "SELECT turn, fields FROM statements WHERE exam = ? ORDER BY id"
         rows = self._database.rows(statement, exam)
-        return [Statement(row["turn"], json.loads(row["fields"])) for row in rows]
+        typed = [Statement(row["turn"], json.loads(row["fields"])) for row in rows]
+        return Listings(self._database).statements(exam) + typed
 
     def relink(self, exam: int) -> None:
-        """Work its link out again, and mark both the patient that it leaves and the one it joins."""
+        """Work its link out again. That of a participant's exam comes from the manifest alone."""
+        if self._database.value("SELECT participant FROM exams WHERE id = ?", exam):
+            self._changes.mark_exam(exam)
+            return
         supplied = Supplied.standing(self.statements(exam))
         link = self.patient_id(exam) or supplied.patient or supplied.pregnancy or f"exam {exam}"
+        self.link_to(exam, link)
+
+    def link_to(self, exam: int, link: str) -> None:
+        """Mark both the patient that it leaves and the one that it joins."""
         if self.link(exam):
             self._changes.mark_exam(exam)
         self._database.rows("UPDATE exams SET link = ? WHERE id = ?", link, exam)
@@ -152,6 +163,12 @@ class Exams:
                 # An earlier release's page has her name on it, and so cannot stay.
                 statement = "UPDATE publications SET has_own_pictures = 0 WHERE exam = ?"
                 self._database.rows(statement, exam)
+
+    def keep_output_of(self, former: int, exam: int) -> None:
+        """Give an exam the output that was asked for of the one that its images come from."""
+        statement = """UPDATE exams SET (identify, dicom) =
+            (SELECT max(identify), max(dicom) FROM exams WHERE id IN (?1, ?2)) WHERE id = ?1"""
+        self._database.rows(statement, exam, former)
 
     def identifies(self, exam: int) -> bool:
         return bool(self._database.value("SELECT identify FROM exams WHERE id = ?", exam))

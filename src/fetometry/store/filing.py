@@ -7,14 +7,14 @@ part of a study or, lacking one, a folder.
 import hashlib
 import json
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from fetometry.exams.identity import women_among
 from fetometry.files import is_present, modified_ns
 from fetometry.store.database import Database
 from fetometry.store.exams import Exams
 from fetometry.store.folders import FolderExams, copies_of, is_same_image, is_still_there
-from fetometry.store.images import Images, MeasuredFile, identity_in, path_of_row
+from fetometry.store.images import Images, MeasuredFile, StoredImage, identity_in, path_of_row
 
 
 class Filing:
@@ -28,24 +28,44 @@ class Filing:
         self._folders = FolderExams(database, self._serves_an_input)
         self._revisions: list[int] = []
 
-    def file(self, files: list[MeasuredFile]) -> list[int]:
-        """Store them, and return their images' ids. A folder is judged by those of its first call."""
+    def file(self, files: list[MeasuredFile], exams: Sequence[int | None] = ()) -> list[int]:
+        """Store them, and return their images' ids. A folder is judged by those of its first call.
+
+        `exams`, if given, has for each file the exam that a manifest puts it in, or None.
+        """
         if not files:
             return []
+        chosen = list(zip(files, exams or [None] * len(files), strict=True))
+        unlisted = [file for file, exam in chosen if exam is None]
         with self._database.writing():
             self._revisions.append(self._database.revise())
-            images = [self._file(each, files) for each in files]
-            studies = {(each.header.study_uid, each.identity.patient_id) for each in files}
-            for study_uid, patient_id in sorted(study for study in studies if study[0]):
-                self._part_by_woman(str(study_uid), patient_id)
+            images = [self._file(file, exam, unlisted) for file, exam in chosen]
+            self._part_studies(unlisted)
         return images
 
-    def _file(self, file: MeasuredFile, batch: list[MeasuredFile]) -> int:
+    def send_home(self, images: list[StoredImage]) -> None:
+        """Move stored images to the exams that they would have with no manifest."""
+        files = [image.as_file for image in images]
+        for image, file in zip(images, files, strict=True):
+            exam = self._own_exam(file, files)
+            self._images.move(image.id, exam)
+            self._exams.keep_output_of(image.exam, exam)
+        self._part_studies(files)
+
+    def _own_exam(self, file: MeasuredFile, batch: list[MeasuredFile]) -> int:
+        return self._study_exam(file) if file.header.study_uid else self._folders.exam(file, batch)
+
+    def _part_studies(self, files: list[MeasuredFile]) -> None:
+        studies = {(each.header.study_uid, each.identity.patient_id) for each in files}
+        for study_uid, patient_id in sorted(study for study in studies if study[0]):
+            self._part_by_woman(str(study_uid), patient_id)
+
+    def _file(self, file: MeasuredFile, listed_exam: int | None, batch: list[MeasuredFile]) -> int:
         elsewhere = self._filed_under_another(file)
         is_repeat = self._note_arrival(file)
         if elsewhere and (is_repeat or self._is_older_in_this_run(file, elsewhere)):
             return self._keep_superseded(file, elsewhere[0]["exam"])
-        exam = self._study_exam(file) if file.header.study_uid else self._folders.exam(file, batch)
+        exam = listed_exam or self._own_exam(file, batch)
         for row in elsewhere:
             self._correct(row, exam)
         here = self._vacate(file.path)
@@ -115,14 +135,14 @@ class Filing:
         """Return the copies of this DICOM object that count for another patient or study."""
         if not file.header.instance_uid:
             return []
-        statement = """SELECT images.*, patient_id, study_uid FROM images
+        statement = """SELECT images.*, patient_id, study_uid, participant FROM images
             JOIN exams ON exams.id = exam
             WHERE digest = ? AND known_as = ? AND patient_id IS NOT NULL AND NOT is_superseded"""
         own = file.identity.patient_id, file.header.study_uid or ""
         return [
             row
             for row in self._database.rows(statement, file.digest, file.known_as[0])
-            if (row["patient_id"], row["study_uid"]) != own
+            if _patient_and_study(row) != own
             or not identity_in(row["patient"]).may_be(file.identity)
         ]
 
@@ -157,6 +177,14 @@ class Filing:
         for copy in self._database.rows(statement, row["exam"], row["digest"], row["known_as"]):
             self._images.move(copy["id"], exam)
         self._exams.hand_over_if_empty(row["exam"], exam)
+
+
+def _patient_and_study(row: sqlite3.Row) -> tuple[str, str]:
+    """A participant's exam may hold several studies, so there the image itself tells."""
+    if row["participant"] is None:
+        return row["patient_id"], row["study_uid"]
+    image = StoredImage.of(row)
+    return image.identity.patient_id, image.header.study_uid or ""
 
 
 def _is_replaced(row: sqlite3.Row, file: MeasuredFile, exam: int) -> bool:

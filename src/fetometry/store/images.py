@@ -79,6 +79,12 @@ class StoredImage:
     def header(self) -> Header:
         return (self.scanner_report or self.records[0]).header
 
+    @property
+    def as_file(self) -> MeasuredFile:
+        return MeasuredFile(
+            self.path, self.state, None, self.identity, self.records, self.scanner_report
+        )
+
     @classmethod
     def of(cls, row: sqlite3.Row) -> StoredImage:
         report = row["scanner_report"] and ScannerReport.from_json(
@@ -108,6 +114,16 @@ class Images:
             "SELECT id FROM images WHERE folder = ? AND name = ? AND state = ? AND stamp = ?"
         )
         return self._database.value(statement, *place_of(path), state, stamp)
+
+    def unchanged_at(self, path: str, state: str) -> int | None:
+        """Return the id of the image that was read from this very file, with any options."""
+        statement = "SELECT id FROM images WHERE folder = ? AND name = ? AND state = ?"
+        return self._database.value(statement, *place_of(path), state)
+
+    def places(self) -> list[tuple[int, str]]:
+        """Return each image's id and last path, unless another file has since been read from there."""
+        rows = self._database.rows("SELECT id, folder, name FROM images WHERE state NOT NULL")
+        return [(row["id"], path_of_row(row)) for row in rows]
 
     def get(self, image: int) -> StoredImage | None:
         """Return None if another run has since removed it."""
@@ -181,6 +197,8 @@ class Images:
         """Add a copy of it to its exam, as of a file that has gone."""
         (row,) = self._database.rows("SELECT * FROM images WHERE id = ?", image)
         copy = self._database.insert("images", **dict(row) | {"id": None, "state": None})
+        for listing in self._database.rows("SELECT * FROM listings WHERE image = ?", image):
+            self._database.insert("listings", **dict(listing) | {"image": copy})
         self._changes.mark_image(copy)
 
     def supersede(self, image: int) -> None:
@@ -194,6 +212,7 @@ class Images:
         self._changes.mark_image(image)
         self._attachments.remove_header(image)
         self._database.rows("DELETE FROM former_paths WHERE image = ?", image)
+        self._database.rows("DELETE FROM listings WHERE image = ?", image)
         self._database.rows("DELETE FROM images WHERE id = ?", image)
         if not self.has_digest(digest):
             self._attachments.remove_crops(digest.split())

@@ -132,6 +132,28 @@ MIGRATIONS = {
         """CREATE TABLE assignments (
             picture BLOB, part INTEGER, fetus TEXT NOT NULL, PRIMARY KEY (picture, part)
         ) WITHOUT ROWID""",
+        # What manifests say of each image, as in `listings.py`; and their rows for files to come.
+        """CREATE TABLE listings (
+            image INTEGER PRIMARY KEY,
+            turn INTEGER NOT NULL,
+            participant TEXT NOT NULL,
+            visit TEXT NOT NULL,
+            study_uid TEXT NOT NULL,
+            name BLOB NOT NULL,
+            columns TEXT NOT NULL,
+            said TEXT NOT NULL
+        )""",
+        "CREATE INDEX listings_by_participant ON listings (participant)",
+        "CREATE INDEX listings_by_study ON listings (study_uid)",
+        "CREATE INDEX listings_by_name ON listings (name)",
+        "CREATE INDEX listings_by_columns ON listings (columns)",
+        """CREATE TABLE manifest_rows (
+            key BLOB PRIMARY KEY, participant TEXT NOT NULL, giving TEXT NOT NULL, row TEXT NOT NULL
+        )""",
+        # A participant's exam has her visit as its `occasion`, and no `study_uid`.
+        "ALTER TABLE exams ADD COLUMN participant TEXT",
+        "CREATE INDEX exams_by_participant ON exams (participant, occasion)",
+        "CREATE INDEX participants_by_id ON exams (patient_id) WHERE participant NOT NULL",
         # What `serve` has received, as in `inbox.py`. A file that has expired is no longer kept.
         """CREATE TABLE received (
             name TEXT PRIMARY KEY,

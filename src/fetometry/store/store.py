@@ -26,6 +26,8 @@ from fetometry.store.exams import Exams
 from fetometry.store.images import Images
 from fetometry.store.inbox import Inbox
 from fetometry.store.layout import DATABASE, RUN_FILE
+from fetometry.store.listings import Listings
+from fetometry.store.manifest_rows import ManifestRows
 from fetometry.store.outbox import Outbox
 from fetometry.store.outputs import Outputs
 from fetometry.store.patients import Patients
@@ -60,6 +62,8 @@ class Store:
         self.attachments = Attachments(self.database)
         self.exams = Exams(self.database)
         self.statements = Statements(self.database)
+        self.listings = Listings(self.database)
+        self.manifest_rows = ManifestRows(self.database)
         self.decisions = Decisions(self.database)
         self.assignments = Assignments(self.database)
         self.patients = Patients(self.database, self.in_force)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fetometry.tables.reading import TableRow, comparable, path_endings
+from fetometry.tables.reading import comparable, path_endings
 
 # From the most exact to the least. `exam` may hold any of the others.
 KEY_COLUMNS = {
@@ -33,11 +33,8 @@ class RowIndex:
     def __init__(self) -> None:
         self._rows: dict[RowKey, list[int]] = defaultdict(list)
 
-    def add(self, row: TableRow) -> bool:
-        """Index the row, and return whether it names an exam."""
-        if key := key_of(row):
-            self._rows[key].append(row.number)
-        return key is not None
+    def add(self, key: RowKey, number: int) -> None:
+        self._rows[key].append(number)
 
     def rows_of(self, exams: Sequence[ExamKey]) -> list[list[int]]:
         """Return the numbers of each exam's rows."""
@@ -49,12 +46,6 @@ class RowIndex:
 
     def _naming(self, keys: Iterator[RowKey]) -> list[int]:
         return [number for key in keys for number in self._rows.get(key, ())]
-
-
-def key_of(row: TableRow) -> RowKey | None:
-    """Return what a row names. Only its most exact key counts, as studies share folders."""
-    kind = next((kind for kind in KEY_COLUMNS if row.cells.get(kind)), None)
-    return RowKey(kind, comparable(row.cells[kind]).rstrip("/")) if kind else None
 
 
 def own_keys(exam: ExamKey) -> Iterator[RowKey]:

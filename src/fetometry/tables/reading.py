@@ -5,13 +5,14 @@ import io
 import logging
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from fetometry.errors import UsageError
-from fetometry.tables.workbooks import Sheet, is_workbook, sheets_of
+from fetometry.tables.workbooks import Sheet, cell_text, is_workbook, sheets_of
 
 MAX_TABLE_BYTES = 200_000_000
 MAX_TITLE_ROWS = 30
@@ -21,13 +22,27 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class TableInMemory:
+    """`records` are its rows, each by heading, and `name` is what messages call it."""
+
+    name: str
+    records: Sequence[Mapping[Any, object]]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+type TableSource = Path | TableInMemory
+
+
+@dataclass(frozen=True)
 class TableRow:
     """`cells` are the known columns', and `others` the rest, each with its heading as typed.
 
     `number` counts from 1, as a spreadsheet does.
     """
 
-    table: Path
+    table: TableSource
     number: int
     cells: dict[str, str]
     others: tuple[tuple[str, str], ...] = ()
@@ -70,7 +85,7 @@ def millimetres(cell: str) -> float:
 
 
 def read_table(
-    path: Path,
+    path: TableSource,
     columns: dict[str, str],
     *,
     enough: Callable[[set[str]], bool],
@@ -81,13 +96,7 @@ def read_table(
 
     `columns` maps each column to a pattern for its heading, in lower-case letters and digits.
     """
-    try:
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise UsageError(f"{path} is over 200 MB; split the table.")
-        content = path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"{path} cannot be opened ({error.strerror}); check the path.") from error
-    sheets = sheets_of(path, content, MAX_TABLE_BYTES) if is_workbook(content) else _as_csv(content)
+    sheets = _sheets_in(path) if isinstance(path, Path) else iter([_as_sheet(path)])
     try:
         headers = filter(None, (_header(sheet, columns, enough) for sheet in sheets))
         header = next(headers, None)
@@ -108,14 +117,32 @@ def read_table(
         raise UsageError(f"{path} is no CSV table ({error}); save it as CSV UTF-8.") from error
 
 
-def name_unused_rows(path: Path, numbers: Iterable[int], *, fate: str = "are not used") -> None:
+def name_unused_rows(
+    path: Path | str, numbers: Iterable[int], *, fate: str = "are not used"
+) -> None:
     if unused := sorted(numbers):
-        named = _first_few(list(map(str, unused)))
+        named = first_few(list(map(str, unused)))
         logger.warning("%s: these rows fit no exam here, and %s: %s.", path, fate, named)
 
 
-def _first_few(names: list[str]) -> str:
+def first_few(names: list[str]) -> str:
     return ", ".join(names[:MAX_NAMED]) + (" and more" if len(names) > MAX_NAMED else "")
+
+
+def _sheets_in(path: Path) -> Iterator[Sheet]:
+    try:
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise UsageError(f"{path} is over 200 MB; split the table.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"{path} cannot be opened ({error.strerror}); check the path.") from error
+    return sheets_of(path, content, MAX_TABLE_BYTES) if is_workbook(content) else _as_csv(content)
+
+
+def _as_sheet(table: TableInMemory) -> Sheet:
+    headings = list(dict.fromkeys(heading for record in table.records for heading in record))
+    lines = ([cell_text(record.get(heading)) for heading in headings] for record in table.records)
+    return Sheet(table.name, chain([list(map(str, headings))], lines), first_number=0)
 
 
 def _as_csv(content: bytes) -> Iterator[Sheet]:
@@ -132,7 +159,7 @@ def _as_csv(content: bytes) -> Iterator[Sheet]:
 def _header(
     sheet: Sheet, columns: dict[str, str], enough: Callable[[set[str]], bool]
 ) -> _Header | None:
-    lines = enumerate(sheet.lines, start=1)
+    lines = enumerate(sheet.lines, start=sheet.first_number)
     for _, headings in islice(lines, MAX_TITLE_ROWS + 1):
         plain = [re.sub(r"[\W_]", "", heading.casefold()) for heading in headings]
         places = {}
@@ -144,12 +171,12 @@ def _header(
     return None
 
 
-def _name_ignored_columns(path: Path, header: _Header) -> None:
+def _name_ignored_columns(path: TableSource, header: _Header) -> None:
     if ignored := [f"'{heading}'" for heading in header.others.values()]:
-        logger.warning("%s: these columns are not used: %s.", path, _first_few(ignored))
+        logger.warning("%s: these columns are not used: %s.", path, first_few(ignored))
 
 
-def _rows(path: Path, header: _Header) -> Iterator[TableRow]:
+def _rows(path: TableSource, header: _Header) -> Iterator[TableRow]:
     width = len(header.headings)
     others = header.others
     for number, line in header.lines:
@@ -157,7 +184,9 @@ def _rows(path: Path, header: _Header) -> Iterator[TableRow]:
         known = {column: cells.get(places[0], "") for column, places in header.places.items()}
         if not any(known.values()):
             continue
-        unknown = tuple((heading, cells.get(at, "")) for at, heading in others.items())
+        unknown = tuple(
+            (heading, line[at].strip() if at < len(line) else "") for at, heading in others.items()
+        )
         row = TableRow(path, number, known, unknown)
         # In a workbook, a comma cannot have pushed a cell out of its column.
         if not header.sheet.name and any(cell.strip() for cell in line[width:]):

@@ -13,6 +13,8 @@ from fetometry.errors import UsageError
 # Excel's own limit on rows. A damaged file can claim a row far beyond it.
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 256
+# As NumPy and pandas print them.
+_MISSING = "nan", "NaT", "<NA>"
 _ZIP = b"PK\x03\x04"
 # Both .xls and a workbook with a password are in this container.
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
@@ -24,6 +26,7 @@ class Sheet(NamedTuple):
     name: str
     lines: Iterator[list[str]]
     has_open_quote: bool = False
+    first_number: int = 1
 
 
 def is_workbook(content: bytes) -> bool:
@@ -54,16 +57,28 @@ def _lines(path: Path, sheet: Any) -> Iterator[list[str]]:
     # Some programs store a wrong size, which would cut the table short.
     sheet.reset_dimensions()
     with _explained(path):
-        for values in islice(sheet.iter_rows(values_only=True), MAX_ROWS):
-            yield [_text(value) for value in values[:MAX_COLUMNS]]
+        for cells in islice(sheet.iter_rows(), MAX_ROWS):
+            yield list(map(_shown, cells[:MAX_COLUMNS]))
 
 
-def _text(value: object) -> str:
+def _shown(cell: Any) -> str:
+    """An ID that shows as 007 may be stored as 7, with the format 000."""
+    text = cell_text(cell.value)
+    is_padded = isinstance(cell.value, int) and not cell.number_format.strip("0")
+    return text.zfill(len(cell.number_format)) if is_padded else text
+
+
+def cell_text(value: object) -> str:
+    """Return a value from a workbook or a DataFrame as it would stand in CSV."""
+    if isinstance(value, str):
+        return value
+    if value is None or str(value) in _MISSING:
+        return ""
     if isinstance(value, date):
         return f"{value:%Y-%m-%d}"
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return "" if value is None else str(value)
+    return str(value)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ const SOURCES = {
   "dicom-pixel-spacing": "from DICOM PixelSpacing",
   "scale-table": "from the scale table",
   "mm-per-px": "from --mm-per-px",
+  manifest: "from the manifest",
   ruler: "from the picture's ruler",
   "reviewer-ruler": "set on the ruler",
 };

@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from fetometry.errors import UsageError
-from fetometry.scans.scale_table import ScaleTable
+from fetometry.pipeline.scale_table import ScaleTable
 
 
 def scales(folder, content, *names):
