@@ -15,6 +15,7 @@ from tests.clinic import DUE, dating_scan, own_report, pictures, rows_in
 from tests.clinic import visit as write_visit
 from tests.helpers import wait_until
 from tests.review.driving import pick, press, visit
+from tests.service.network import of_modality, pacs, send, serving
 
 
 def test_a_rejection_and_a_cleared_date_reach_every_output_at_once(page, serve, tmp_path, out):
@@ -50,3 +51,19 @@ def test_only_reading_a_request_is_blamed_on_the_page(error, is_parsing, status)
     with ThreadPoolExecutor() as other:
         response = other.submit(asyncio.run, _endpoint(answer)(request)).result()
     assert (response.status_code, b"bug" in response.body) == (status, not is_parsing)
+
+
+def test_a_decision_on_a_received_study_reaches_the_pacs_later(page, serve, tmp_path, out):
+    with pacs() as (name, stored):
+        with serving(out, send_to=name) as port:
+            send(port, *write_visit(tmp_path / "in").iterdir())
+            wait_until(lambda: len(stored) == 5)
+        review, link = serve(out / "received", "-o", out)
+        visit(page, link, 3)
+        press(page, "r")
+        wait_until(lambda: rows_in(out)[0]["dicom_files"] == "4")
+        review.kill()
+        with serving(out, send_to=name):
+            wait_until(lambda: len(stored) == 7)
+    first, second = of_modality(stored, "SR")
+    assert first.SOPInstanceUID in str(second.PredecessorDocumentsSequence[0])

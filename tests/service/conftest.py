@@ -1,18 +1,21 @@
-import gc
-import warnings
-
 import pytest
+from pynetdicom.transport import AssociationSocket
 
 from tests.clinic import visit
 
 
 @pytest.fixture(autouse=True)
-def _peers_sockets():
-    """As a scanner or a PACS, pynetdicom leaves open a socket that the other side has shut."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "unclosed <(ssl.SSLS|socket.s)ocket", ResourceWarning)
-        yield
-        gc.collect()
+def _closed_sockets(monkeypatch):
+    """pynetdicom leaves a socket that the other side has shut to the collector, which warns."""
+    shut_down = AssociationSocket._shutdown_socket
+
+    def and_close(self):
+        connection = self.socket
+        shut_down(self)
+        if connection:
+            connection.close()
+
+    monkeypatch.setattr(AssociationSocket, "_shutdown_socket", and_close)
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ PLAIN = Settings(
     senders=(),
     quiet_s=0,
     destination=None,
+    segmentations=True,
     keep_days=None,
     identify=False,
     max_object_bytes=10**9,

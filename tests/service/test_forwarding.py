@@ -30,15 +30,15 @@ def queued(store):
     for kind in KINDS:
         dataset = dicom(np.zeros((8, 8), np.uint8), SOPClassUID=kind)
         dataset.save_as(content := io.BytesIO(), enforce_file_format=True)
-        objects.append(Outgoing(dataset.SOPInstanceUID, False, content.getvalue()))
+        objects.append(Outgoing(dataset.SOPInstanceUID, kind, content.getvalue()))
     store.outbox.enrol(1)
     store.outbox.put(1, objects)
     return store.outbox
 
 
 @contextmanager
-def forwarding(outbox, name, tls=None):
-    sending = Forwarder(outbox, Destination.parse(name), settings(sending_tls=tls))
+def forwarding(outbox, name, tls=None, **changes):
+    sending = Forwarder(outbox, Destination.parse(name), settings(sending_tls=tls, **changes))
     thread = threading.Thread(target=sending.run)
     thread.start()
     try:
@@ -76,6 +76,12 @@ def test_a_refused_object_stays_queued_and_holds_up_no_other(queued, refusal, pr
     with pacs() as (name, stored), forwarding(queued, name):
         wait_until(lambda: queued.sent_count() == 2)
     assert [each.SOPClassUID for each in stored] == [KINDS[0]]
+
+
+def test_segmentations_can_be_left_out(queued):
+    with pacs() as (name, stored), forwarding(queued, name, segmentations=False):
+        wait_until(lambda: not queued.backlog())
+    assert [each.SOPClassUID for each in stored] == [KINDS[1]]
 
 
 @pytest.fixture(scope="module")

@@ -218,7 +218,7 @@ def test_each_association_has_one_line_with_no_patient_in_it(receiving, caplog):
         send(port, small(), small())
     ours = [each.message for each in caplog.records if each.name.startswith("fetometry")]
     assert len(ours) == 1
-    assert ours[0].startswith("SCANNER@127.0.0.1: 2 objects stored")
+    assert ours[0].startswith("SCANNER@127.0.0.1: stored 2,")
     assert "PLANTED" not in caplog.text
 
 

@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import time
+from pathlib import Path
 
 import numpy as np
 import pydicom
@@ -125,6 +126,7 @@ def test_the_same_objects_again_or_our_own_change_nothing(service, files, out, t
     forwarded.InstitutionName = "Forwarded"
     service.work(save_dicom(tmp_path / "forwarded.dcm", forwarded))
     assert (len(csv_rows(out / "results.csv")), service.queue()) == (3, [])
+    assert {path.read_bytes() for path in files} <= set(map(Path.read_bytes, service.received()))
 
 
 def test_a_corrected_patient_id_moves_the_exam_and_its_queue(service, files, out, tmp_path, caplog):
@@ -167,7 +169,10 @@ def test_nothing_is_queued_without_a_pacs_or_for_another_kind_of_scan(service, f
     service.work(*files, destination=None)
     liver = study(10, "P2", BodyPartExamined="LIVER")
     service.work(image(tmp_path / "liver.dcm", "other", liver))
-    assert (len(rows_in(service.out)), service.queue()) == (2, [])
+    service.work(image(tmp_path / "unnamed.dcm", "other", study(20, "P3")))
+    assert (len(rows_in(service.out)), service.queue()) == (3, [])
+    service.work(image(tmp_path / "ob.dcm", "other", study(30, "P4", StudyDescription="OB growth")))
+    assert modalities(service.queue()) == ["SR", "OT"]
 
 
 @pytest.mark.filterwarnings("ignore:Invalid value")

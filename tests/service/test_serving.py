@@ -87,7 +87,7 @@ def test_sigterm_lets_a_sender_finish_and_the_next_start_reports(files, out, tmp
         assert (process.wait(30), statuses) == (0, [0, 0, 0])
     assert "<h3>Studies waiting</h3><b>1</b>" in (out / "index.html").read_text("utf-8")
     with command(out, log, "--quiet-seconds", 1, "--verbose"):
-        wait_until(lambda: "exam-0001: Reported, with 3 images" in log.read_text())
+        wait_until(lambda: "exam-0001: Reported. Images: 3." in log.read_text())
         with pytest.raises(FetometryError, match="Another 'fetometry serve'"):
             fetometry.serve(out, port=0)
     assert "PLANTED" not in log.read_text()

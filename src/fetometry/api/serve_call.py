@@ -29,6 +29,7 @@ def serve(
     allow: str | Iterable[str] = (),
     quiet_seconds: float = 60,
     send_to: str | None = None,
+    segmentations: bool = True,
     keep_days: float | None = None,
     max_object_mb: float = 4000,
     idle_seconds: float = 600,
@@ -56,6 +57,7 @@ def serve(
     allow : The senders, each as TITLE@HOST. HOST is an address, a network or a name.
     quiet_seconds : How long after its last object a study is reported.
     send_to : The PACS, as TITLE@HOST:PORT. With none, nothing is sent.
+    segmentations : Whether the PACS gets those too. Many take none.
     keep_days : How long received files are kept. By default, until they are forgotten.
     max_object_mb : A larger object is refused.
     idle_seconds : An association that is silent for this long is ended.
@@ -84,6 +86,7 @@ def serve(
         senders=senders,
         quiet_s=_amount("--quiet-seconds", quiet_seconds, at_least=0),
         destination=None if send_to is None else Destination.parse(send_to),
+        segmentations=segmentations,
         keep_days=None if keep_days is None else _amount("--keep-days", keep_days, at_least=0),
         identify=identify,
         max_object_bytes=round(1e6 * _amount("--max-object-mb", max_object_mb, at_least=0.001)),

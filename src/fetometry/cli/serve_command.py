@@ -45,6 +45,7 @@ def _pem[Command: Callable[..., Any]](name: str, help: str) -> Callable[[Command
 )
 @_number("--quiet-seconds", 60, "Report a study this long after its last object.")
 @click.option("--send-to", metavar="TITLE@HOST:PORT", help="The PACS that gets the results.")
+@click.option("--segmentations/--no-segmentations", default=True, help="Send those too.")
 @_number("--keep-days", None, "Remove received files after this long. Default: never.")
 @_number("--max-object-mb", 4000, "Refuse a larger object.")
 @_number("--idle-seconds", 600, "End an association that is silent for this long.")

@@ -64,7 +64,7 @@ class PatientJob:
             number = exam.visit.number
             queued = task.queued.get(number)
             # The PACS hears nothing of a scan of something else, unless that undoes a report.
-            if exam.pregnancy_code is None and not queued:
+            if not (queued or _is_of_a_fetus(exam)):
                 queued = None
             try:
                 results[number] = self._staged(
@@ -153,7 +153,7 @@ class PatientJob:
             outgoing = [
                 Outgoing(
                     str(dataset.SOPInstanceUID),
-                    is_structured_report=dataset.Modality == "SR",
+                    str(dataset.SOPClassUID),
                     content=None
                     if queued is None or dataset.SOPInstanceUID in queued
                     else changed.get(name) or dicom_bytes(dataset),
@@ -170,6 +170,15 @@ class PatientJob:
             [*staged.files, *(self.staging.write(*each) for each in changed.items())],
             outgoing=None if queued is None else outgoing,
         )
+
+
+def _is_of_a_fetus(exam: Exam) -> bool:
+    """Whether anything says so. A PACS may forward every ultrasound study, of anyone."""
+    visit = exam.visit
+    is_measured = any(record.measurements for record in visit.records)
+    has_sizes = any(fetus.sizes or fetus.sonographer_mm for fetus in exam.fetuses)
+    is_said = "obstetric" in visit.stated("subject")
+    return visit.is_obstetric and (is_measured or has_sizes or is_said)
 
 
 def _calipers_hash(exam: Exam) -> str:

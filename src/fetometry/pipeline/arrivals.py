@@ -6,6 +6,7 @@ file is noted in the store before it leaves there, so a kill at any point loses 
 
 import filecmp
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +15,7 @@ from fetometry.errors import UnreadableError
 from fetometry.files import sync_folder
 from fetometry.store import layout
 from fetometry.store.inbox import Received, State
+from fetometry.store.outputs import sha256_of
 from fetometry.store.store import Store
 
 if TYPE_CHECKING:
@@ -34,28 +36,32 @@ def file_arrivals(store: Store) -> list[Received]:
     """File all that has arrived, and return it. The same object again is dropped."""
     paths = sorted((store.folder / layout.ARRIVALS).glob("*.dcm"))
     filed = []
-    for start in range(0, len(paths), FILES_PER_TRANSACTION):
-        filed += _file(store, paths[start : start + FILES_PER_TRANSACTION])
-    return filed
-
-
-def _file(store: Store, paths: list[Path]) -> list[Received]:
-    latest: dict[str, _Arrival] = {}
+    batch: dict[str, _Arrival] = {}
     for path in paths:
-        with suppress(FileNotFoundError):  # `forget` files them too.
+        try:
             arrival = _arrival(store, path)
-            if earlier := latest.get(arrival.received.name):
-                earlier.path.unlink(missing_ok=True)
-            latest[arrival.received.name] = arrival
-    new = [each for each in latest.values() if not _drop_if_repeat(store, each)]
-    if not new:
+        except FileNotFoundError:  # `forget` files them too.
+            continue
+        if arrival.received.name in batch or len(batch) == FILES_PER_TRANSACTION:
+            filed += _file(store, batch.values())
+            batch = {}
+        batch[arrival.received.name] = arrival
+    return filed + _file(store, batch.values())
+
+
+def _file(store: Store, arrivals: Iterable[_Arrival]) -> list[Received]:
+    moves = []
+    for arrival in arrivals:
+        with suppress(FileNotFoundError):
+            moves += _moves_for(store, arrival)
+    if not moves:
         return []
     with store.database.writing():
-        new = [each for each in new if each.path.exists()]
-        for each in new:
+        moves = [each for each in moves if each.path.exists()]
+        for each in moves:
             store.inbox.add(each.received, each.study_uid)
     folders = set()
-    for each in new:
+    for each in moves:
         target = store.folder / each.received.name
         target.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError):
@@ -64,7 +70,22 @@ def _file(store: Store, paths: list[Path]) -> list[Received]:
     for folder in folders:
         with suppress(FileNotFoundError):
             sync_folder(folder)
-    return [each.received for each in new]
+    return [each.received for each in moves]
+
+
+def _moves_for(store: Store, arrival: _Arrival) -> list[_Arrival]:
+    """Drop a repeat. Another version of the object is set aside first, as it was acknowledged."""
+    present = store.folder / arrival.received.name
+    earlier = store.inbox.get(arrival.received.name) if present.exists() else None
+    if earlier is None:
+        return [arrival]
+    if filecmp.cmp(arrival.path, present, shallow=False):
+        arrival.path.unlink()
+        return []
+    version = store.pseudonyms.hashed(sha256_of(present))
+    name = f"{layout.RECEIVED_OTHER}/{earlier.study}/{version}.dcm"
+    replaced = Received(name, earlier.study, earlier.patient, earlier.arrived_s, State.REPLACED)
+    return [_Arrival(present, replaced, arrival.study_uid), arrival]
 
 
 def _arrival(store: Store, path: Path) -> _Arrival:
@@ -93,15 +114,6 @@ def _state_of(keys: ObjectKeys) -> State:
 def study_key(store: Store, study_uid: str, patient: str) -> str:
     """Return the name of the folder for this study, under this hashed patient ID."""
     return store.pseudonyms.hashed(f"{study_uid} {patient}")
-
-
-def _drop_if_repeat(store: Store, arrival: _Arrival) -> bool:
-    name = arrival.received.name
-    with suppress(FileNotFoundError):
-        if filecmp.cmp(arrival.path, store.folder / name, shallow=False) and store.inbox.has(name):
-            arrival.path.unlink()
-            return True
-    return False
 
 
 def expire(store: Store, before_s: float) -> int:

@@ -19,12 +19,13 @@ from fetometry.service.peers import Destination
 from fetometry.service.settings import Settings
 from fetometry.store.outbox import Outbox, Queued
 
-SENT_CLASSES = uid.ComprehensiveSRStorage, uid.SecondaryCaptureImageStorage, uid.SegmentationStorage
 SENT_SYNTAXES = uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian
 OBJECTS_PER_ASSOCIATION = 100
 FIRST_WAIT_S = 1
 MAX_WAIT_FOR_THE_PACS_S = 300
 MAX_WAIT_FOR_AN_OBJECT_S = 3600
+# Only an administrator can make a PACS accept another class.
+WAIT_FOR_A_CLASS_S = 24 * 3600
 ANSWER_WITHIN_S = 30
 # `review` adds to the queue from another process.
 POLL_S = 0.5
@@ -57,7 +58,10 @@ class Forwarder:
         self._entity = AE(settings.ae_title)
         self._entity.connection_timeout = self._entity.acse_timeout = ANSWER_WITHIN_S
         self._entity.dimse_timeout = self._entity.network_timeout = ANSWER_WITHIN_S
-        for kind in SENT_CLASSES:
+        self._classes = [uid.ComprehensiveSRStorage, uid.SecondaryCaptureImageStorage]
+        if settings.segmentations:
+            self._classes.append(uid.SegmentationStorage)
+        for kind in self._classes:
             self._entity.add_requested_context(kind, list(SENT_SYNTAXES))
         self._wake = threading.Event()
         self._stopping = threading.Event()
@@ -96,31 +100,40 @@ class Forwarder:
         due = self._outbox.due(time.time(), OBJECTS_PER_ASSOCIATION)
         if not due:
             return False
+        if unwanted := [each for each in due if each.class_uid not in self._classes]:
+            self._outbox.drop(unwanted)
+            return True
         try:
             association = self._associate()
         except _Unreachable as error:
             self._outbox.note_pacs_problem(str(error))
             raise
         sent: list[Queued] = []
-        refusals: Counter[str] = Counter()
+        refusals: list[tuple[Queued, str, float]] = []
+        accepted = {context.abstract_syntax for context in association.accepted_contexts}
         try:
             for queued in due:
-                content = self._outbox.content(queued)
-                if content is None:
-                    continue
-                if problem := _store(association, content):
-                    refusals[problem] += 1
-                    wait_s = wait_after(queued.refusals + 1, MAX_WAIT_FOR_AN_OBJECT_S)
-                    self._outbox.note_refused(queued, problem, time.time() + wait_s)
-                else:
-                    sent.append(queued)
                 if not association.is_established:
                     break
+                if queued.class_uid not in accepted:
+                    problem = f"The PACS does not accept {uid.UID(queued.class_uid).name}."
+                    refusals.append((queued, problem, time.time() + WAIT_FOR_A_CLASS_S))
+                elif (content := self._outbox.content(queued)) is None:
+                    continue
+                elif refusal := _store(association, content):
+                    wait_s = wait_after(queued.refusals + 1, MAX_WAIT_FOR_AN_OBJECT_S)
+                    refusals.append((queued, refusal, time.time() + wait_s))
+                else:
+                    sent.append(queued)
         finally:
             association.release()
             self._outbox.note_sent(sent)
+        if refusals:
+            self._outbox.note_refused(refusals)
+        elif not (sent or association.is_released):
+            raise _Unreachable("The PACS broke off.")
         self._outbox.note_pacs_problem(None)
-        self._log(sent, refusals)
+        self._log(sent, Counter(problem for _, problem, _ in refusals))
         return True
 
     def _associate(self) -> Association:
@@ -152,8 +165,8 @@ class Forwarder:
 
     def _log(self, sent: list[Queued], refusals: Counter[str]) -> None:
         codes = ", ".join(dict.fromkeys(exam_code(each.exam) for each in sent))
-        parts = [f"Sent {len(sent)} objects{codes and ', of '}{codes}."]
-        parts += [f"{count} will be tried again: {problem}" for problem, count in refusals.items()]
+        parts = [f"Objects sent: {len(sent)}{codes and ', of '}{codes}."]
+        parts += [f"To be tried again: {count}. {problem}" for problem, count in refusals.items()]
         level = logging.WARNING if refusals else logging.INFO
         logger.log(level, "%s: %s", self._destination, " ".join(parts))
 
@@ -169,9 +182,6 @@ def _tune(event: evt.Event) -> None:
 def _store(association: Association, content: bytes) -> str | None:
     """Send one object, and return why the PACS does not have it, if it does not."""
     dataset = pydicom.dcmread(io.BytesIO(content))
-    kind = dataset.SOPClassUID
-    if all(context.abstract_syntax != kind for context in association.accepted_contexts):
-        return f"The PACS does not accept {kind.name}."
     try:
         status = association.send_c_store(dataset).get("Status")
     except RuntimeError:  # The association has just ended.

@@ -275,7 +275,7 @@ def _log(association: Association, tally: _Tally) -> None:
         logger.warning("%s: Refused, as %s.", who, why)
         return
     seconds = tally.last_heard - tally.started
-    parts = [f"{tally.stored} objects stored, {tally.stored_bytes / 1e6:.1f} MB in {seconds:.1f} s"]
+    parts = [f"stored {tally.stored}, {tally.stored_bytes / 1e6:.1f} MB in {seconds:.1f} s"]
     if tally.echoes:
         parts = ["echo answered", *parts[: bool(tally.stored)]]
     parts += [f"{count} refused ({reason})" for reason, count in tally.refusals.items()]

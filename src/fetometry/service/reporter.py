@@ -156,7 +156,7 @@ class Reporter:
         forgotten = []
         with store.database.writing():
             for received, outcome in zip(waiting, outcomes, strict=True):
-                if not store.inbox.has(received.name):
+                if not store.inbox.get(received.name):
                     forgotten += [outcome.image] if outcome.image else []
                     continue
                 problem = _problem_of(outcome)
@@ -206,9 +206,7 @@ class Reporter:
         self._not_before["expiry"] = time.monotonic() + min(EXPIRE_EVERY_S, 1 + keep_days * DAY_S)
         with self._trying("expiry", "Removing old files"):
             if count := expire(self._store, time.time() - keep_days * DAY_S):
-                logger.info(
-                    "Removed %d received files that were over %g days old.", count, keep_days
-                )
+                logger.info("Received files removed: %d, over %g days old.", count, keep_days)
 
     def _may_try(self, job: str) -> bool:
         return job not in self._not_before
@@ -248,8 +246,8 @@ def _log_exam(store: Store, exam: int) -> None:
     """The line has no result in it, as logs are read by more people than reports are."""
     for row in store.publications.get(exam).rows[:1]:
         if row["report"]:
-            counts = f"{row['images']} images, {row['dicom_files'] or 0} DICOM objects"
-            logger.info("%s: Reported, with %s.", row["exam_code"], counts)
+            counts = f"Images: {row['images']}. DICOM objects: {row['dicom_files'] or 0}."
+            logger.info("%s: Reported. %s", row["exam_code"], counts)
 
 
 def _explanation(error: Exception) -> str:

@@ -20,6 +20,7 @@ class Settings:
     senders: tuple[Sender, ...]
     quiet_s: float
     destination: Destination | None
+    segmentations: bool
     keep_days: float | None
     identify: bool
     max_object_bytes: int

@@ -10,13 +10,17 @@ from fetometry.store.outbox import SERVICE_REVISION
 
 
 class State(StrEnum):
-    """`OTHER` is for a class that is not measured, and `OWN` for our results sent back."""
+    """`OTHER` is for a class that is not measured, and `OWN` for our results sent back.
+
+    `REPLACED` is for an object that has since come again with other bytes.
+    """
 
     WAITING = "waiting"
     MEASURED = "measured"
     FAILED = "failed"
     OTHER = "other"
     OWN = "own"
+    REPLACED = "replaced"
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,8 @@ class Inbox:
                 last_arrived_s=received.arrived_s,
             )
 
-    def has(self, name: str) -> bool:
-        return bool(self._where("name = ?", name))
+    def get(self, name: str) -> Received | None:
+        return next(iter(self._where("name = ?", name)), None)
 
     def open_studies(self) -> list[OpenStudy]:
         """Return them, the longest quiet first."""

@@ -12,6 +12,7 @@ from fetometry.store.database import Database
 # The counter that tells whether index.html has the service's present state.
 SERVICE_REVISION = "service revision"
 _PACS_PROBLEM = "pacs problem"
+_STRUCTURED_REPORT = "1.2.840.10008.5.1.4.1.1.88.33"
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Outgoing:
     """One of an exam's objects. `content` is its file, or None where it has been queued before."""
 
     instance_uid: str
-    is_structured_report: bool
+    class_uid: str
     content: bytes | None
 
 
@@ -28,6 +29,7 @@ class Queued(NamedTuple):
 
     id: int
     exam: int
+    class_uid: str
     refusals: int
 
 
@@ -65,17 +67,18 @@ class Outbox:
         names it as its predecessor.
         """
         statement = """DELETE FROM outbox
-            WHERE exam = ? AND content IS NOT NULL AND NOT is_structured_report
+            WHERE exam = ? AND content IS NOT NULL AND class_uid != ?
             AND instance_uid NOT IN (SELECT value FROM json_each(?))"""
-        self._database.rows(statement, exam, json.dumps([each.instance_uid for each in objects]))
+        present = json.dumps([each.instance_uid for each in objects])
+        self._database.rows(statement, exam, _STRUCTURED_REPORT, present)
         for each in objects:
             if each.content is not None:
                 self._database.rows(
-                    """INSERT OR IGNORE INTO outbox (exam, instance_uid, is_structured_report, content)
+                    """INSERT OR IGNORE INTO outbox (exam, instance_uid, class_uid, content)
                     VALUES (?, ?, ?, ?)""",
                     exam,
                     each.instance_uid,
-                    each.is_structured_report,
+                    each.class_uid,
                     zlib.compress(each.content, 1),
                 )
         self._database.rows("UPDATE pacs_exams SET problem = ? WHERE exam = ?", problem, exam)
@@ -90,9 +93,9 @@ class Outbox:
         return sent
 
     def due(self, now_s: float, count: int) -> list[Queued]:
-        """Return up to `count` objects that may be sent now, the oldest first."""
-        statement = """SELECT id, exam, refusals FROM outbox
-            WHERE content IS NOT NULL AND retry_s <= ? ORDER BY id LIMIT ?"""
+        """Return up to `count` objects that may be sent now: those never refused first, in their order."""
+        statement = """SELECT id, exam, class_uid, refusals FROM outbox
+            WHERE content IS NOT NULL AND retry_s <= ? ORDER BY retry_s, id LIMIT ?"""
         return [Queued(*row) for row in self._database.rows(statement, now_s, count)]
 
     def content(self, queued: Queued) -> bytes | None:
@@ -107,12 +110,20 @@ class Outbox:
                 self._database.rows(statement, each.id)
             self._database.revise(SERVICE_REVISION)
 
-    def note_refused(self, queued: Queued, problem: str, retry_s: float) -> None:
+    def note_refused(self, refusals: Iterable[tuple[Queued, str, float]]) -> None:
+        """Note for each object why it was refused, and the Unix time of its next try."""
         statement = (
             "UPDATE outbox SET refusals = refusals + 1, problem = ?, retry_s = ? WHERE id = ?"
         )
         with self._database.writing():
-            self._database.rows(statement, problem, retry_s, queued.id)
+            for queued, problem, retry_s in refusals:
+                self._database.rows(statement, problem, retry_s, queued.id)
+            self._database.revise(SERVICE_REVISION)
+
+    def drop(self, unwanted: Iterable[Queued]) -> None:
+        with self._database.writing():
+            for each in unwanted:
+                self._database.rows("DELETE FROM outbox WHERE id = ?", each.id)
             self._database.revise(SERVICE_REVISION)
 
     def retry_all_now(self) -> None:

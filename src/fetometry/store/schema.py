@@ -177,13 +177,13 @@ MIGRATIONS = {
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             exam INTEGER NOT NULL,
             instance_uid TEXT NOT NULL,
-            is_structured_report INTEGER NOT NULL,
+            class_uid TEXT NOT NULL,
             refusals INTEGER NOT NULL DEFAULT 0,
             retry_s REAL NOT NULL DEFAULT 0,
             problem TEXT,
             content BLOB,
             UNIQUE (exam, instance_uid)
         )""",
-        "CREATE INDEX outbox_waiting ON outbox (id) WHERE content IS NOT NULL",
+        "CREATE INDEX outbox_waiting ON outbox (retry_s) WHERE content IS NOT NULL",
     ),
 }
