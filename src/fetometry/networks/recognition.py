@@ -15,6 +15,8 @@ NO_ULTRASOUND = "none"
 OUTLINED_VIEWS = View.HEAD, View.ABDOMEN, View.FEMUR, View.SAGITTAL
 # One prediction that is sure of these is enough: on validation scans, no other overturned it.
 NOTHING_TO_MEASURE = NO_ULTRASOUND, View.OTHER, View.SAGITTAL
+# So is one that gives a head this probability of being off its plane.
+SURELY_OFF_PLANE = 0.8
 MIN_SIDE_PX = 48
 MIN_GREY_SPREAD = 1.0
 # A page of print is this bright on average, and no training scan comes near it.
@@ -56,9 +58,10 @@ def recognise(predictions: AugmentedPredictions) -> Recognition:
     found = _averaged(classes, [predictions.whole.plain])
     if any(found.probabilities[name] > sure for name in NOTHING_TO_MEASURE):
         return found
+    if found.probabilities[View.HEAD] > sure and found.off_plane_probability > SURELY_OFF_PLANE:
+        return found
     if found.is_settled(sure):
-        is_good_head = found.view == View.HEAD and found.off_plane_probability < sure
-        is_section = is_good_head or found.view == View.ABDOMEN
+        is_section = found.view in (View.HEAD, View.ABDOMEN)
         # Measuring needs these predictions anyway.
         more = predictions.telling(found.likeliest) if is_section else predictions.whole.both()
         found = _averaged(classes, more)
