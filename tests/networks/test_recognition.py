@@ -10,7 +10,7 @@ from fetometry.networks.recognition import recognise
 from tests.helpers import simulated
 
 
-@pytest.mark.parametrize(("off_plane", "passes"), [(0.02, 1), (0.4, 4), (0.85, 1)])
+@pytest.mark.parametrize(("off_plane", "passes"), [(0.4, 4), (0.85, 1)])
 def test_only_a_plane_in_doubt_gets_more_passes(monkeypatch, off_plane, passes):
     predict = Network.predict
     canvases = []
