@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -136,15 +136,10 @@ def _values(line: TableRow, columns: Collection[str]) -> dict[str, Any]:
     for column, cell in line.cells.items():
         if column in columns and cell.casefold() not in _NO_VALUE:
             try:
-                values[column] = _parsed(column, cell)
+                values[column] = _PARSERS.get(column, str)(cell)
             except UsageError as error:
                 raise line.refusal(str(error)) from None
     return values
-
-
-@lru_cache(maxsize=4096)
-def _parsed(column: str, cell: str) -> object:
-    return _PARSERS.get(column, str)(cell)
 
 
 def _date(cell: str) -> str:

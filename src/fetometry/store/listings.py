@@ -65,6 +65,7 @@ class Listings:
     def put(self, image: int, listing: Listing, *, visit: str, study_uid: str) -> None:
         """`visit` is what the files of one of the participant's exams share."""
         said = {name: value for name, value in vars(listing).items() if value and name != "turn"}
+        name = self._database.value("SELECT name FROM images WHERE id = ?", image)
         self._database.insert(
             "listings",
             image=image,
@@ -72,7 +73,7 @@ class Listings:
             participant=listing.participant,
             visit=visit,
             study_uid=study_uid,
-            name=self._database.value("SELECT name FROM images WHERE id = ?", image),
+            scaled_name=name if listing.mm_per_px else None,
             columns=json.dumps(list(listing.cells)),
             said=json.dumps(said),
         )
@@ -84,17 +85,17 @@ class Listings:
 
     def give_a_scale_to(self, name: str) -> bool:
         """Return whether one gives a scale to a file of this name, in any folder."""
-        statement = "SELECT 1 FROM listings WHERE name = ? AND said ->> 'mm_per_px' LIMIT 1"
+        statement = "SELECT 1 FROM listings WHERE scaled_name = ? LIMIT 1"
         return bool(self._database.rows(statement, os.fsencode(name)))
 
     def of_copies(self, digest: str, path: str, known_as: bytes) -> list[sqlite3.Row]:
         """Return the listed images with these pixels at this path or, failing that, anywhere."""
         folder, name = os.path.split(os.fsencode(path))
-        select = "SELECT folder, images.name, state, shows_ultrasound, said, turn FROM images"
+        select = "SELECT folder, name, state, shows_ultrasound, said, turn FROM images"
         here = f"""{select} INDEXED BY images_by_place JOIN listings ON image = id
-            WHERE folder = ? AND images.name = ? AND digest = ?"""
+            WHERE folder = ? AND name = ? AND digest = ?"""
         anywhere = f"""{select} INDEXED BY images_by_content JOIN listings ON image = id
-            WHERE digest = ? AND (known_as = ? OR images.name = ?) LIMIT {MAX_COPIES}"""
+            WHERE digest = ? AND (known_as = ? OR name = ?) LIMIT {MAX_COPIES}"""
         return self._database.rows(here, folder, name, digest) or self._database.rows(
             anywhere, digest, known_as, name
         )
@@ -103,7 +104,7 @@ class Listings:
         """Return where each listed image in a folder, at any depth, was last seen."""
         own = os.fsencode(folder)
         below = own + os.fsencode(os.sep)
-        statement = """SELECT folder, images.name, state FROM images JOIN listings ON image = id
+        statement = """SELECT folder, name, state FROM images JOIN listings ON image = id
             WHERE folder = ? OR (folder >= ? AND folder < ?)"""
         return self._database.rows(statement, own, below, own + bytes([below[-1] + 1]))
 

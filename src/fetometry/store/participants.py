@@ -144,7 +144,10 @@ class Participants:
         for participant in participants:
             self._regroup(participant)
         ids |= {row[0] for each in participants for row in self._database.rows(statement, each)}
-        for participant in set(participants).union(*map(self._sharing, ids)):
+        # Another's link changes if an ID has just stopped being hers alone, or become so.
+        statement = "SELECT participant FROM exams WHERE link = ? AND participant NOT NULL"
+        others = {row[0] for each in ids for row in self._database.rows(statement, each)}
+        for participant in others.union(participants, *map(self._sharing, ids)):
             self._relink(participant)
 
     def _regroup(self, participant: str) -> None:
@@ -195,9 +198,9 @@ class Participants:
         images = defaultdict(list)
         for row in group:
             images[row["exam"]].append(row["id"])
-        statement = "SELECT count(*) FROM images WHERE exam = ? AND NOT is_superseded"
+        statement = "SELECT 1 FROM images WHERE exam = ? AND NOT is_superseded LIMIT 1 OFFSET ?"
         whole = [
-            each for each in images if self._database.value(statement, each) == len(images[each])
+            each for each in images if not self._database.rows(statement, each, len(images[each]))
         ]
         statement = "SELECT id FROM exams WHERE participant = ? AND occasion = ? ORDER BY id"
         hers = [
@@ -214,8 +217,10 @@ class Participants:
         return int(exam)
 
     def _sharing(self, patient_id: str) -> set[str]:
-        """Return the participants who have files with this ID."""
-        statement = f"SELECT DISTINCT participant FROM exams WHERE patient_id = ? AND {_IS_IN_USE}"
+        """Return two of the participants who have files with this ID, or the only one."""
+        statement = (
+            f"SELECT DISTINCT participant FROM exams WHERE patient_id = ? AND {_IS_IN_USE} LIMIT 2"
+        )
         return {row[0] for row in self._database.rows(statement, patient_id)}
 
     def _relink(self, participant: str) -> None:

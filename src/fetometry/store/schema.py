@@ -139,13 +139,13 @@ MIGRATIONS = {
             participant TEXT NOT NULL,
             visit TEXT NOT NULL,
             study_uid TEXT NOT NULL,
-            name BLOB NOT NULL,
+            scaled_name BLOB,
             columns TEXT NOT NULL,
             said TEXT NOT NULL
         )""",
         "CREATE INDEX listings_by_participant ON listings (participant)",
         "CREATE INDEX listings_by_study ON listings (study_uid)",
-        "CREATE INDEX listings_by_name ON listings (name)",
+        "CREATE INDEX listings_by_name ON listings (scaled_name)",
         "CREATE INDEX listings_by_columns ON listings (columns)",
         """CREATE TABLE manifest_rows (
             key BLOB PRIMARY KEY, participant TEXT NOT NULL, giving TEXT NOT NULL, row TEXT NOT NULL

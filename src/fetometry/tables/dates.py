@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 
 from fetometry.errors import UsageError
 
@@ -22,7 +23,12 @@ def parse_date(given: str | date) -> date:
     >>> parse_date("25.03.2026") == parse_date("Mar 25, 2026") == parse_date("2026-03-25")
     True
     """
-    text = str(given)
+    return _parsed(str(given))
+
+
+# A table has the same few dates in many rows.
+@lru_cache(maxsize=8192)
+def _parsed(text: str) -> date:
     bare = _ORDINAL_ENDING.sub("", _TIME.sub("", text.strip()).casefold())
     parts = re.findall(r"\d+|[^\W\d]+", _RUN_TOGETHER.sub(r"\1-\2-\3", bare))
     readings = set()

@@ -171,9 +171,9 @@ def _as_folder(path: str) -> str:
 
 
 def _upward(folder: str) -> Iterator[str]:
-    while folder != os.path.dirname(folder):
+    while (parent := os.path.dirname(folder)) != folder:
         yield folder
-        folder = os.path.dirname(folder)
+        folder = parent
 
 
 def _affixes(pattern: str) -> Iterator[_Affix]:
@@ -189,12 +189,18 @@ def _matches(parts: list[str], names: list[str]) -> bool:
         if part == _ANY_FOLDERS:
             matched = set(range(min(matched), len(names) + 1))
         else:
-            matched = {
-                at + 1 for at in matched if at < len(names) and fnmatch.fnmatchcase(names[at], part)
-            }
+            matched = {at + 1 for at in matched if at < len(names) and _name_fits(names[at], part)}
         if not matched:
             return False
     return len(names) in matched
+
+
+def _name_fits(name: str, part: str) -> bool:
+    """fnmatch compiles each pattern, which is most of the time for a table with one to each file."""
+    start, star, end = part.partition("*")
+    if "*" in end or "?" in part or "[" in part:
+        return fnmatch.fnmatchcase(name, part)
+    return name.startswith(start) and name[len(start) :].endswith(end) if star else name == part
 
 
 def _differ(files: list[str]) -> bool:
