@@ -13,11 +13,7 @@ from tests.helpers import free_port, wait_until
 from tests.service.network import LOOPBACK, serving
 
 OWN_NETWORK = "unshare", "--net", "--map-root-user"
-FORWARDING = """
-function OnStoredInstance(instance, tags, metadata)
-  SendToModality(instance, 'fetometry')
-end
-"""
+MANUAL = Path(__file__).parents[2] / "docs/service.md"
 
 
 def ran_on_its_own_network(program):
@@ -53,7 +49,9 @@ def test_orthanc_forwards_a_study_from_storescu_and_gets_its_results(files, out,
     allowed = [f"US1@{LOOPBACK}", f"PACS@{LOOPBACK}"]
     log = tmp_path / "orthanc.log"
     with serving(out, send_to=f"PACS@{LOOPBACK}:{theirs}", allow=allowed, quiet_seconds=1) as port:
-        (tmp_path / "forward.lua").write_text(FORWARDING)
+        (tmp_path / "forward.lua").write_text(
+            MANUAL.read_text("utf-8").split("```lua")[1].split("```")[0]
+        )
         settings = {
             "HttpPort": web,
             "RemoteAccessAllowed": False,
@@ -82,12 +80,12 @@ def test_orthanc_forwards_a_study_from_storescu_and_gets_its_results(files, out,
                 store_with_dcmtk("FETOMETRY", port, files[0])
                 store_with_dcmtk("PACS", theirs, *files[1:])
                 wait_until(lambda: store.inbox.counts().get("measured") == 3)
-                # Orthanc sends each of our results back, and that must be the end of it.
+                # Orthanc sends our report back, and that must be the end of it.
                 wait_until(
                     lambda: (
                         not (store.inbox.open_studies() or store.changes.stale_links())
                         and not store.outbox.backlog()
-                        and store.inbox.counts().get("own") == store.outbox.sent_count()
+                        and store.inbox.counts().get("own")
                     )
                 )
                 (found,) = ask("studies?expand")

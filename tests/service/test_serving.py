@@ -1,17 +1,22 @@
 """The whole service: as a command and a call, and killed."""
 
 import random
+import re
 import signal
 import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pydicom
 import pytest
 
 import fetometry
+from fetometry.cli import serve_command
 from fetometry.errors import FetometryError, UsageError
+from fetometry.scans.dicom import DECODABLE_SYNTAXES
+from fetometry.scans.object_keys import MEASURED_CLASSES
 from fetometry.store.store import Store
 from tests.clinic import VIEWS, image, rows_in, study
 from tests.helpers import csv_rows, wait_until
@@ -140,3 +145,12 @@ def test_a_wrong_option_is_named_before_anything_starts(out, options, message):
     with pytest.raises(UsageError, match=message):
         fetometry.serve(out, **{"port": 0} | options, stop=stop)
     assert not out.exists()
+
+
+def test_the_manual_has_every_class_and_syntax_and_a_unit_that_parses():
+    page = (Path(__file__).parents[2] / "docs/service.md").read_text("utf-8")
+    classes = {f"1.2.840.10008.5.1.4.1.1{end}" for end in re.findall(r"`(\.[\d.]+)`", page)}
+    assert classes == set(MEASURED_CLASSES)
+    assert set(re.findall(r"`(1\.2\.840\.10008\.1\.2[\d.]*)`", page)) == set(DECODABLE_SYNTAXES)
+    arguments = re.search(r"ExecStart=\S+ serve (.*)", page.replace("\\\n", ""))[1].split()
+    assert serve_command.serve.make_context("serve", arguments).params["keep_days"] == 90

@@ -6,11 +6,17 @@ from typing import NamedTuple
 
 from fetometry.anatomy.catalogue import MEASURES
 from fetometry.biometry.measurements import Origin
-from fetometry.exams.consensus import Size
 from fetometry.exams.doubts import differs_from
 from fetometry.exams.exam import Exam, Fetus
 from fetometry.exams.flags import centile_text
-from fetometry.export.figures import FLAG_TITLES, assessment
+from fetometry.export.figures import (
+    FLAG_TITLES,
+    age_with_spread,
+    assessment,
+    basis,
+    grams,
+    millimetres,
+)
 from fetometry.formulas.charts import WEIGHT
 from fetometry.formulas.ranges import weeks_and_days
 from fetometry.formulas.weight import HADLOCK_SPREAD
@@ -49,7 +55,7 @@ def _lines(exam: Exam, fetus: Fetus) -> Iterator[Line]:
     scanned = f"scanned {day}" if day else "scan date unknown"
     measured = [record for record in exam.visit.records if record.measurements]
     reviewed = sum(bool(record.review) for record in exam.visit.records)
-    counts = f"the exam's images measured: {len(measured)}, reviewed: {reviewed}"
+    counts = f"images measured in the exam: {len(measured)}, reviewed: {reviewed}"
     yield Line(Style.NOTE, (f"{exam.code} · {scanned} · {counts}",))
     for flag in fetus.flags:
         if sentences := [each.sentence for each in fetus.findings if each.flag == flag]:
@@ -67,18 +73,18 @@ def _lines(exam: Exam, fetus: Fetus) -> Iterator[Line]:
 
 
 def _facts(exam: Exam, fetus: Fetus) -> dict[str, str]:
-    centile = grams = by_dates = by_size = NOT_GIVEN
+    centile = weighed = by_dates = by_size = NOT_GIVEN
     if rank := fetus.ranks.get(WEIGHT):
         centile = f"{centile_text(rank.centile)}, on {rank.chart.name}"
     if weight := fetus.weight:
-        grams = f"{weight.grams:.0f} g ± {HADLOCK_SPREAD:.0%}, by {weight.method}"
+        weighed = f"{grams(weight.grams)} ± {HADLOCK_SPREAD:.0%}, by {weight.method}"
     if (dating := exam.dating) and (days := exam.age_by_dates_days):
         by_dates = f"{weeks_and_days(days)}, due {dating.due_date}, by the {dating.source}"
     if age := fetus.age:
-        by_size = f"{weeks_and_days(age.days)} ± {age.spread_days:.0f} days, by {age.method}"
+        by_size = f"{age_with_spread(age)}, by {age.method}"
     facts = {
         "Weight centile": centile,
-        "Estimated weight": grams,
+        "Estimated weight": weighed,
         "Age by dates": by_dates,
         "Age by this scan's size": by_size,
     }
@@ -90,42 +96,30 @@ def _facts(exam: Exam, fetus: Fetus) -> dict[str, str]:
 
 
 def _table(fetus: Fetus) -> list[Line]:
-    lines = []
-    for name in MEASURES:
-        size = fetus.sizes.get(name)
-        theirs = fetus.sonographer_mm.get(name)
-        if not (size or theirs):
-            continue
-        rank = fetus.ranks.get(name)
-        # A doubted value stays out, as it does of the structured report.
-        ours = size.value_mm if size and not size.in_doubt else None
-        cells = (
-            name,
-            f"{ours:.1f} mm" if size and ours and size.origin != Origin.SCANNER else "",
-            "{:.1f} to {:.1f}".format(*size.interval_mm)
-            if ours and size and size.interval_mm
-            else "",
-            _sonographers(size, theirs) if theirs else "",
-            centile_text(rank.centile) if rank else "",
-            _basis(size) if size else "Not measured here",
-        )
-        lines.append(Line(Style.SIZE, cells))
+    names = [name for name in MEASURES if name in fetus.sizes or name in fetus.sonographer_mm]
+    if not names:
+        return []
     headings = "", "Value", "95% interval", "Sonographer", "Centile", "Basis"
-    return [Line(Style.HEADINGS, headings), *lines] if lines else []
+    rows = (Line(Style.SIZE, _cells(fetus, name)) for name in names)
+    return [Line(Style.HEADINGS, headings), *rows]
 
 
-def _sonographers(size: Size | None, value_mm: float) -> str:
-    return f"{value_mm:.1f} mm{', differs' if size and differs_from(size, value_mm) else ''}"
-
-
-def _basis(size: Size) -> str:
-    if size.in_doubt:
-        return "In doubt, and not used"
-    if size.origin == Origin.SCANNER:
-        return "The sonographer's"
-    if size.origin == Origin.USER:
-        return "Supplied by the user"
-    if not size.used:
-        return "No majority"
-    images = f"Median of {len(size.used)}" if len(size.used) > 1 else "1 image"
-    return f"{images}, reviewed" if size.reviewed else images
+def _cells(fetus: Fetus, name: str) -> tuple[str, ...]:
+    value = interval = theirs = centile = ""
+    source = "Not measured here"
+    size = fetus.sizes.get(name)
+    # A doubted value stays out, as it does of the structured report.
+    if size and size.in_doubt:
+        source = "In doubt, and not used"
+    elif size:
+        source = basis(size)
+        if size.value_mm and size.origin != Origin.SCANNER:
+            value = millimetres(size.value_mm)
+        if size.interval_mm:
+            interval = "{:.1f} to {:.1f}".format(*size.interval_mm)
+    if theirs_mm := fetus.sonographer_mm.get(name):
+        differs = ", differs" if size and differs_from(size, theirs_mm) else ""
+        theirs = millimetres(theirs_mm) + differs
+    if rank := fetus.ranks.get(name):
+        centile = centile_text(rank.centile)
+    return name, value, interval, theirs, centile, source
