@@ -220,7 +220,7 @@ def export_exams(store: Store) -> None:
     with store.outputs.staging() as staging:
         table = staging.new_file()
         with table.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            writer = CsvWriter(file, COLUMNS)
+            writer = CsvWriter(file, [*COLUMNS, *store.listings.columns()])
             for row in store.publications.all_rows():
                 if is_table_due:
                     writer.add(row)

@@ -19,6 +19,7 @@ from fetometry.store import layout
 from fetometry.store.erasing import Traces, erase_rows, traces_of
 from fetometry.store.inbox import Received, State
 from fetometry.store.outputs import sha256_of
+from fetometry.store.participants import Participants
 from fetometry.store.store import Store
 from fetometry.store.version_1 import strike_from_files
 from fetometry.workers.observer import Observer
@@ -46,10 +47,15 @@ def exams_of_patient(store: Store, patient_id: str) -> list[int]:
     hashed = store.pseudonyms.of_id(patient_id)
     exams = store.exams.under_id(hashed)
     women = exams_by_woman(store.patients.load(hashed).facts.exams)
-    if len(women) > 1 or (len(exams) > 1 and not links_visits(hashed)):
+    is_shared = len(women) > 1 or (len(exams) > 1 and not links_visits(hashed))
+    exams, are_several = Participants(store.database, store.pseudonyms).under_id(
+        patient_id.strip(), exams
+    )
+    if is_shared or are_several:
         codes = ", ".join(map(exam_code, exams[:20])) + (" and more" if exams[20:] else "")
         raise UsageError(f"More than one woman may have this ID ({codes}); forget hers by --exam.")
-    if not (exams or store.statements.name_patient(hashed) or _received_under(store, hashed)):
+    has_rows = store.statements.name_patient(hashed) or store.manifest_rows.name(patient_id.strip())
+    if not (exams or has_rows or _received_under(store, hashed)):
         raise UsageError(f"{store.folder} has no patient with this ID; check it, or use --exam.")
     return exams
 
@@ -69,6 +75,7 @@ def forget_exams(store: Store, exams: list[int], patient_id: str | None = None) 
         patients = [link for link in links if not store.exams.linked(link)]
         patients += [store.pseudonyms.of_id(patient_id)] if patient_id else []
         dates_rows = sum(map(store.statements.clear_patient, dict.fromkeys(patients)))
+        dates_rows += store.manifest_rows.remove_of((patient_id or "").strip())
     _publish_without_her(store, links)
     with store.database.writing():
         for link in patients:
