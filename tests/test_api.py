@@ -105,3 +105,7 @@ def test_report_and_evaluate_return_their_rows(exam, labelled, tmp_path):
     assert (row["dates_age_days"], (tmp_path / "out" / row["report"]).exists()) == (140, True)
     scores = fetometry.evaluate(labelled[1], labelled[1])
     assert (len(scores.rows), scores.means["dice"]) == (3, 1)
+
+
+def test_dir_lists_the_public_calls():
+    assert {"measure", "report", "train", "FetometryError"} <= set(dir(fetometry))

@@ -10,6 +10,7 @@ from fetometry.export.pictures import png_bytes
 from fetometry.pipeline.inputs import Inputs
 from tests import clinic
 from tests.helpers import csv_rows, simulated
+from tests.review.driving import press, stored, visit
 from tests.scans.test_video import write_video
 
 SMALL = png_bytes(np.arange(64, dtype=np.uint8).reshape(8, 8))
@@ -60,6 +61,21 @@ def test_videos_and_tables_reach_into_a_zip_within_a_zip(tmp_path, monkeypatch, 
     (record,) = fetometry.measure(archive, scale_table=tmp_path / "scales.csv", jobs=1)
     assert record.file == str(archive / "x/one.zip/a.avi")
     assert record.measurements["FL"].unit == "mm"
+
+
+def test_review_shows_and_decides_a_scan_in_a_zip(tmp_path, out, browser, serve):
+    archive = zip_at(tmp_path / "a.zip", {"x/head.png": png_bytes(simulated("head").pixels)})
+    with browser.new_page() as page:
+        visit(page, serve(archive, "-o", out)[1], 1)
+        press(page, "Enter")
+    assert stored(out)["head.png"].review == "accepted"
+
+
+def test_labels_pair_within_a_zip(tmp_path):
+    head = simulated("head")
+    members = {"a.png": png_bytes(head.pixels), "a_mask.png": png_bytes(head.mask)}
+    archive = zip_at(tmp_path / "roboflow.zip", members)
+    assert fetometry.train(archive, archive, features="wavelet").classes[0].share > 0.05
 
 
 def test_no_name_leads_outside_and_none_is_lost(tmp_path):
