@@ -129,7 +129,7 @@ def _gives_only_a_start(statement: Statement) -> bool:
 
 def _covered(visits: list[Visit], statement: Statement) -> list[Visit]:
     supplied = statement.supplied
-    return [visit for visit in visits if supplied.covers(visit.scan_date)]
+    return [visit for visit in visits if supplied.covers(visit.stated_scan_date)]
 
 
 def _dating(

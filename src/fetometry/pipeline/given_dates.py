@@ -117,7 +117,7 @@ def _checked_against_her_visits(
     visits = [exam.visit for exam in assessed_exams(facts, store.chart_set).values()]
     unused = set()
     for row in rows:
-        covered = [visit.number for visit in visits if row.supplied.covers(visit.scan_date)]
+        covered = [visit.number for visit in visits if row.supplied.covers(visit.stated_scan_date)]
         # A crown-rump length is one visit's, where a due date is every visit's.
         if row.supplied.crl_mm and len(covered) > 1:
             raise table.fits_several(row.number)
