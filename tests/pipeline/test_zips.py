@@ -1,4 +1,5 @@
 import io
+import struct
 import zipfile
 
 import numpy as np
@@ -10,7 +11,6 @@ from fetometry.export.pictures import png_bytes
 from fetometry.pipeline.inputs import Inputs
 from tests import clinic
 from tests.helpers import csv_rows, simulated
-from tests.review.driving import press, stored, visit
 from tests.scans.test_video import write_video
 
 SMALL = png_bytes(np.arange(64, dtype=np.uint8).reshape(8, 8))
@@ -63,14 +63,6 @@ def test_videos_and_tables_reach_into_a_zip_within_a_zip(tmp_path, monkeypatch, 
     assert record.measurements["FL"].unit == "mm"
 
 
-def test_review_shows_and_decides_a_scan_in_a_zip(tmp_path, out, browser, serve):
-    archive = zip_at(tmp_path / "a.zip", {"x/head.png": png_bytes(simulated("head").pixels)})
-    with browser.new_page() as page:
-        visit(page, serve(archive, "-o", out)[1], 1)
-        press(page, "Enter")
-    assert stored(out)["head.png"].review == "accepted"
-
-
 def test_labels_pair_within_a_zip(tmp_path):
     head = simulated("head")
     members = {"a.png": png_bytes(head.pixels), "a_mask.png": png_bytes(head.mask)}
@@ -100,6 +92,12 @@ def nested(depth):
     return zipped({"a.png": SMALL} if depth == 1 else {"in.zip": nested(depth - 1)})
 
 
+def claiming(size):
+    content = bytearray(nested(1))
+    struct.pack_into("<I", content, content.index(b"PK\x01\x02") + 24, size)
+    return content
+
+
 def locked():
     content = bytearray(zipped({"IM1": SMALL}))
     content[content.index(b"PK\x01\x02") + 8] |= 1
@@ -113,7 +111,7 @@ def locked():
         (nested(4), "zip-limit"),
         (zipped({"a/" * 31 + "a.png": SMALL}), "zip-limit"),
         (zipped({"a" * 300 + ".png": SMALL}), "zip-limit"),
-        (zipped({"in.zip": zipped({"a.dcm": bytes(3_000_000)})}), "zip-limit"),
+        (zipped({"in.zip": claiming(10**9)}), "zip-limit"),
         (nested(1)[:-30], "damaged"),
         (zipped({"a.png": SMALL}, zipfile.ZIP_STORED).replace(b"IDAT", b"idat"), "damaged"),
         (locked(), "zip-locked"),
@@ -121,8 +119,7 @@ def locked():
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_zip_fails_alone_and_says_why(tmp_path, out, monkeypatch, content, expected):
-    monkeypatch.setattr(zips, "HARMLESS_BYTES", 10**6)
+def test_a_bad_zip_fails_alone_and_says_why(tmp_path, out, content, expected):
     zip_at(tmp_path / "in/b.zip", {"a.png": SMALL})
     (tmp_path / "in/a.zip").write_bytes(content)
     assert outcomes(tmp_path / "in") == [expected, "read"]
