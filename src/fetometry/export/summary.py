@@ -24,7 +24,9 @@ from fetometry.formulas.weight import HADLOCK_SPREAD
 CAUTION = "UNVERIFIED RESEARCH OUTPUT. Not a medical device."
 NOT_GIVEN = "Not given"
 _NO_DIAGNOSIS = "These are findings on size, not a diagnosis."
-_CONVENTIONS = "Values are automatic unless marked as reviewed. BPD and OFD are outer to outer."
+_CONVENTIONS = (
+    "Our values are automatic unless marked as reviewed, and our BPD and OFD are outer to outer."
+)
 
 
 class Style(StrEnum):

@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 import threading
 import time
 from collections import Counter
@@ -228,6 +229,9 @@ def _read_exactly(connection: socket.socket, size: int) -> bytearray:
     """In place of pynetdicom's, which takes any size that a sender claims, 4 kB at a time."""
     if size > MAX_TOLERATED_PDU_BYTES:
         raise ConnectionError("The message is too long.")
+    if sys.platform == "linux":
+        # Many senders hold a message's end until its start is acknowledged, which takes 40 ms.
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
     content = bytearray(size)
     with memoryview(content) as view:
         done = 0
