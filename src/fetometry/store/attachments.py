@@ -20,7 +20,13 @@ class CropKey(NamedTuple):
     @classmethod
     def of(cls, record: Record, *, whole_field: bool) -> CropKey:
         ends = sorted([round(x), round(y)] for each in record.points.values() for x, y in each)
-        return cls(record.digest or "", json.dumps([record.frame, None if whole_field else ends]))
+        shows = [record.frame, None] if whole_field else [record.frame, ends, "surround"]
+        return cls(record.digest or "", json.dumps(shows))
+
+    @property
+    def without_surround(self) -> CropKey:
+        """The key of the narrower crop that a store of version 3 has in its place."""
+        return self._replace(shows=json.dumps(json.loads(self.shows)[:2]))
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,8 @@ class Attachments:
     def put(self, image: int, attached: Attached) -> None:
         """Add to what is kept of the image."""
         for key, crop in attached.crops.items():
+            statement = "DELETE FROM crops WHERE digest = ? AND shows = ?"
+            self._database.rows(statement, *key.without_surround)
             self._database.insert(
                 "crops", **key._asdict(), box=json.dumps(crop.box), jpeg=crop.jpeg
             )
@@ -49,11 +57,12 @@ class Attachments:
             self._database.insert("headers", image=image, header=attached.header)
 
     def has_crop(self, key: CropKey) -> bool:
+        """A narrower one does not count, so that it is replaced when its file is next at hand."""
         return bool(self._database.rows("SELECT 1 FROM crops WHERE digest = ? AND shows = ?", *key))
 
     def crop(self, key: CropKey) -> Crop | None:
-        statement = "SELECT box, jpeg FROM crops WHERE digest = ? AND shows = ?"
-        for row in self._database.rows(statement, *key):
+        statement = "SELECT box, jpeg FROM crops WHERE digest = ? AND shows IN (?, ?)"
+        for row in self._database.rows(statement, *key, key.without_surround.shows):
             return Crop(tuple(json.loads(row["box"])), row["jpeg"])
         return None
 
