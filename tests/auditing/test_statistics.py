@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fetometry.auditing.site_fit import fit_site
-from fetometry.auditing.statistics import agreement, outlying, share
+from fetometry.auditing.statistics import agreement, share
 
 DIFFERENCES = np.random.default_rng(0).normal(1, 2, 200)
 WOMEN = [f"p{number}" for number in range(200)]
@@ -43,33 +43,6 @@ def test_a_share_has_wilsons_interval():
     assert share([True] * 37 + [False] * 3, 40) == pytest.approx(
         (92.5, 100 * low, 100 * high), 1e-4
     )
-
-
-def flags_in_a_department(rng, planted):
-    """8 operators with 40 pregnancies each, of one to three visits, and our own bias of 2%."""
-    by_measure = {}
-    for measure, spread in {"HC": 1.6, "BPD": 1.9, "AC": 3.0, "FL": 2.5}.items():
-        by_measure[measure] = {}
-        for operator in range(8):
-            women = np.repeat(np.arange(40), rng.integers(1, 4, 40))
-            noise = (rng.normal(size=40)[women] + rng.normal(size=len(women))) * spread / np.sqrt(2)
-            bias = 2 + 3 * ((operator, measure) == planted)
-            by_measure[measure][operator] = agreement(bias + noise, women)
-    return set(outlying(by_measure))
-
-
-def test_a_planted_bias_is_flagged_and_a_sound_department_seldom_is():
-    rng = np.random.default_rng(0)
-    caught = [(3, "AC") in flags_in_a_department(rng, (3, "AC")) for _ in range(200)]
-    false = [bool(flags_in_a_department(rng, None)) for _ in range(200)]
-    assert np.mean(caught) >= 0.9
-    assert np.mean(false) <= 0.05
-
-
-def test_a_group_that_is_too_small_is_not_compared():
-    usual = agreement(DIFFERENCES, WOMEN)
-    few = agreement(DIFFERENCES[:9] + 20, WOMEN[:9])
-    assert not outlying({"AC": {"a": usual, "b": usual, "c": few}})
 
 
 def test_a_site_fit_finds_the_offset_and_covers_new_pregnancies():

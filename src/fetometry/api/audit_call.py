@@ -1,9 +1,11 @@
 """`audit`."""
 
+from datetime import date
 from typing import cast, get_args
 
 from fetometry.api.arguments import ManifestSource, Paths, charts_in, inputs_in, run_options
 from fetometry.auditing.audit import Grouping
+from fetometry.auditing.period import Period
 from fetometry.errors import UsageError
 from fetometry.exams.supplied import Supplied
 from fetometry.export.table import Row
@@ -31,6 +33,8 @@ def audit(
     manifest: ManifestSource | None = None,
     reference: PathLike | None = None,
     by: str = "operator",
+    from_date: str | date | None = None,
+    to_date: str | date | None = None,
     dates: PathLike | None = None,
     charts: PathLike | None = None,
     identify: bool = False,
@@ -46,6 +50,8 @@ def audit(
     manifest : As for `report`. It may have the columns of `reference` too.
     reference : A table of sizes in millimetres, by file, accession number or study.
     by : `operator`, `scanner` or `month`.
+    from_date, to_date : The first and last day, or month, of the scans to audit. With either, exams
+        that have no date are left out.
     charts : The growth charts for this audit alone; by default, the folder's.
     identify : Whether operators are named, in place of their codes.
 
@@ -55,6 +61,7 @@ def audit(
     """
     if by not in get_args(Grouping.__value__):
         raise UsageError(f"'{by}' is no grouping; use operator, scanner or month.")
+    period = Period.typed(from_date, to_date)
     chart_choice = charts_in(charts)
     references = None if reference is None else ReferenceTable(path_of(reference))
     dates_table = None if dates is None else DatesTable(path_of(dates))
@@ -68,6 +75,8 @@ def audit(
         scale_table,
         ruler=ruler,
         manifest=manifest,
+        from_date=from_date,
+        to_date=to_date,
         charts=charts,
         **choices,
     )
@@ -86,5 +95,6 @@ def audit(
             by=cast(Grouping, by),
             chart_set=chart_set_of(chart_choice) if chart_choice else store.chart_set,
             identify=identify,
+            period=period,
         )
         return write_audit(store, result)

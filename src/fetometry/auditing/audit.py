@@ -1,16 +1,24 @@
 """A department's audit, from its readings and its exams' technique."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import fmean, median
 from typing import Literal
 
-from fetometry.auditing.readings import REFERENCED, Pair, Reading, Setting, Source
+from fetometry.auditing.comparison import (
+    MIN_GROUP_PREGNANCIES,
+    Departure,
+    Sample,
+    departures,
+)
+from fetometry.auditing.convention import Convention, convention_of
+from fetometry.auditing.period import LeftOut, Period
+from fetometry.auditing.readings import REFERENCED, Pair, Reading, Source
+from fetometry.auditing.settings import Setting, spelled
 from fetometry.auditing.site_fit import SiteFit, fit_site
-from fetometry.auditing.statistics import Agreement, Estimate, agreement, outlying, share
-from fetometry.auditing.technique import Technique
+from fetometry.auditing.statistics import MIN_PREGNANCIES, Agreement, Estimate, agreement, share
+from fetometry.auditing.technique import Sitting, Technique
 from fetometry.biometry.site import Site
 from fetometry.formulas.age import bpd_outer_to_inner, bpd_outer_to_outer
 from fetometry.formulas.charts import ChartSet
@@ -24,13 +32,33 @@ LARGEST_SHOWN = 12
 
 @dataclass(frozen=True)
 class Result:
-    """One group's agreement on one measure. `gap` is set where it stands apart from the typical group."""
+    """One group's pairs of one measure."""
 
     group: str
     measure: str
     pairs: list[Pair]
-    agreement: Agreement | None
-    gap: float | None = None
+
+    @cached_property
+    def sample(self) -> Sample:
+        return _sample_of(self.pairs)
+
+    @cached_property
+    def sonographers(self) -> Sample | None:
+        """Without reviewers' values, which would pass for scatter."""
+        own = _by_sonographers(self.pairs)
+        if len(own) == len(self.pairs):
+            return self.sample
+        return _sample_of(own) if own else None
+
+    @cached_property
+    def agreement(self) -> Agreement | None:
+        pregnancies = [pair.setting.pregnancy for pair in self.pairs]
+        return agreement(self.sample.differences.tolist(), pregnancies)
+
+    @property
+    def scatter(self) -> float | None:
+        own = self.sonographers
+        return own.scatter if own and own.pregnancies >= MIN_PREGNANCIES else None
 
     @property
     def coverage(self) -> Estimate | None:
@@ -39,7 +67,7 @@ class Result:
 
     @property
     def is_too_small(self) -> bool:
-        return not (self.agreement and self.agreement.can_be_compared)
+        return self.sample.pregnancies < MIN_GROUP_PREGNANCIES
 
 
 def grouped[Item](items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
@@ -51,14 +79,42 @@ def grouped[Item](items: Iterable[Item], key: Callable[[Item], str]) -> dict[str
 
 @dataclass
 class Audit:
-    """`operators` has each operator's code, by every spelling of the name."""
+    """`operators` has each operator's code, by every spelling of the name.
 
-    exams: list[tuple[Setting, Technique | None]]
-    readings: list[Reading]
+    `left_out` has the codes of the exams that are not in `period`.
+    """
+
+    sittings: list[Sitting]
+    as_given: list[Reading]
     by: Grouping
     chart_set: ChartSet
     identify: bool
     operators: dict[str, str]
+    period: Period
+    left_out: dict[LeftOut, list[str]]
+
+    @cached_property
+    def convention(self) -> Convention:
+        own = _by_sonographers(each for each in self.as_given if isinstance(each, Pair))
+        widths, heads = (
+            grouped((p for p in own if p.measure == name), lambda p: self.operator_of(p.setting))
+            for name in ("BPD", "HC")
+        )
+        return convention_of(widths, heads)
+
+    @cached_property
+    def readings(self) -> list[Reading]:
+        """With every BPD outer to outer, as ours is, so that a convention is no disagreement."""
+        return [
+            replace(
+                each, reference_mm=bpd_outer_to_outer(each.reference_mm), inner_mm=each.reference_mm
+            )
+            if each.measure == "BPD"
+            and each.source != Source.REVIEWER
+            and self.convention.is_inner_for(self.operator_of(each.setting))
+            else each
+            for each in self.as_given
+        ]
 
     @cached_property
     def pairs(self) -> dict[str, list[Pair]]:
@@ -85,63 +141,76 @@ class Audit:
         code = self.operators[setting.operator]
         return self._operator_names[code] if self.identify else code
 
+    @cached_property
+    def _scanner_names(self) -> dict[str, str]:
+        """The one spelling that is shown, by what all of a scanner's spellings have in common."""
+        names = {each.setting.scanner for each in self.sittings}
+        names |= {each.setting.scanner for each in self.as_given}
+        return {spelled(name): name for name in sorted(filter(None, names), reverse=True)}
+
+    def scanner_of(self, setting: Setting) -> str:
+        return self._scanner_names[spelled(setting.scanner)] if setting.scanner else UNKNOWN
+
     def group_of(self, setting: Setting) -> str:
-        if self.by == "operator":
-            return self.operator_of(setting)
-        return getattr(setting, self.by) or UNKNOWN
+        if self.by == "month":
+            return setting.month or UNKNOWN
+        return self.operator_of(setting) if self.by == "operator" else self.scanner_of(setting)
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """How many of each the audit covers. Two visits of one woman in one folder count as one."""
+        settings = [each.setting for each in self.sittings]
+        known = [each for each in settings if each.is_woman_known]
+        return {
+            "exams": len({(each.exam_code, each.pregnancy) for each in known}),
+            "pregnancies": len({each.pregnancy for each in known}),
+            "images of unknown women": len(settings) - len(known),
+            "operators": len(set(self.operators.values())),
+            "scanners": len(self._scanner_names),
+        }
 
     @cached_property
     def overall(self) -> list[Result]:
         return [
-            Result(EVERYONE, name, pairs, _agreement_of(pairs))
-            for name, pairs in self.pairs.items()
-            if name in AUDITED
+            Result(EVERYONE, name, pairs) for name, pairs in self.pairs.items() if name in AUDITED
         ]
 
-    @cached_property
-    def by_group(self) -> list[Result]:
-        pairs = {
-            whole.measure: grouped(whole.pairs, lambda pair: self.group_of(pair.setting))
-            for whole in self.overall
-        }
-        agreements = {
-            name: {group: found for group, own in groups.items() if (found := _agreement_of(own))}
-            for name, groups in pairs.items()
-        }
-        gaps = outlying(agreements)
+    def _split(self, group_of: Callable[[Setting], str]) -> list[Result]:
         results = [
-            Result(group, name, own, agreements[name].get(group), gaps.get((group, name)))
-            for name, groups in pairs.items()
-            for group, own in groups.items()
+            Result(group, whole.measure, pairs)
+            for whole in self.overall
+            for group, pairs in grouped(whole.pairs, lambda pair: group_of(pair.setting)).items()
         ]
         return sorted(results, key=lambda result: result.group)
 
     @cached_property
-    def outer_to_inner(self) -> set[str]:
-        """The operators whose BPD lies nearer to that convention than to ours, outer to outer.
+    def by_group(self) -> list[Result]:
+        return self._split(self.group_of)
 
-        What they differ from us by in HC, which has one convention, is allowed for.
-        """
-        heads = grouped(self._sonographers("HC"), lambda pair: self.operator_of(pair.setting))
-        widths = grouped(self._sonographers("BPD"), lambda pair: self.operator_of(pair.setting))
-        found = set()
-        for operator, pairs in widths.items():
-            shortfall = median(_ratio(pair) for pair in pairs)
-            shortfall /= median(map(_ratio, heads[operator])) if operator in heads else 1
-            inner = fmean(bpd_outer_to_inner(p.ours.value_mm) / p.ours.value_mm for p in pairs)
-            if abs(shortfall - inner) < abs(shortfall - 1):
-                found.add(operator)
-        return found
-
-    def _sonographers(self, name: str) -> list[Pair]:
-        """Reviewers correct only what looks wrong, so their values describe no one's habit."""
-        return [pair for pair in self.pairs.get(name, ()) if pair.source != Source.REVIEWER]
-
-    def _in_our_convention(self, reading: Reading) -> float:
-        is_inner = (
-            reading.measure == "BPD" and self.operator_of(reading.setting) in self.outer_to_inner
+    @cached_property
+    def departures(self) -> list[Departure[str]]:
+        """The groups that stand apart, the furthest first."""
+        by_measure = grouped(self.by_group, lambda result: result.measure).items()
+        found = departures(
+            {name: {each.group: each.sample for each in own} for name, own in by_measure},
+            {
+                name: {each.group: each.sonographers for each in own if each.sonographers}
+                for name, own in by_measure
+            },
         )
-        return bpd_outer_to_outer(reading.reference_mm) if is_inner else reading.reference_mm
+        return sorted(found, key=lambda each: -abs(each.gap))
+
+    @cached_property
+    def trends(self) -> dict[tuple[str, str], dict[str, Result]]:
+        """By operator and measure, each month's result. Exams with no date are in none."""
+        trends = {}
+        for whole in self.by_group if self.by == "operator" else self._split(self.operator_of):
+            dated = (pair for pair in whole.pairs if pair.setting.month)
+            if months := grouped(dated, lambda pair: str(pair.setting.month)):
+                trends[whole.group, whole.measure] = {
+                    month: replace(whole, pairs=pairs) for month, pairs in months.items()
+                }
+        return trends
 
     @cached_property
     def z_scores(self) -> dict[str, dict[str, list[float]]]:
@@ -152,7 +221,7 @@ class Audit:
             if reading.measure not in AUDITED or reading.source == Source.REVIEWER or not age_days:
                 continue
             chart = self.chart_set.charts[reading.measure]
-            size = self._in_our_convention(reading)
+            size = reading.reference_mm
             if chart.is_outer_to_inner:
                 size = bpd_outer_to_inner(size)
             if chart.covers(age_days):
@@ -163,7 +232,7 @@ class Audit:
     @cached_property
     def techniques(self) -> list[tuple[str, list[Technique]]]:
         """Of everyone, and then of each group."""
-        seen = [(setting, technique) for setting, technique in self.exams if technique]
+        seen = [(each.setting, each.technique) for each in self.sittings if each.technique]
         groups = grouped(seen, lambda exam: self.group_of(exam[0]))
         return [
             (group, [technique for _, technique in exams])
@@ -185,8 +254,8 @@ class Audit:
         """BPD is fitted outer to outer, as the formulas convert from that."""
         fits = {}
         for name in self.pairs:
-            pairs = self._sonographers(name)
-            ratios = [self._in_our_convention(pair) / pair.ours.value_mm for pair in pairs]
+            pairs = _by_sonographers(self.pairs[name])
+            ratios = [pair.ratio for pair in pairs]
             half_widths = [pair.ours.half_width for pair in pairs]
             if fit := fit_site(ratios, half_widths, [pair.setting.pregnancy for pair in pairs]):
                 fits[name] = fit
@@ -198,11 +267,12 @@ class Audit:
         return Site(network, plausible) if plausible else None
 
 
-def _ratio(pair: Pair) -> float:
-    return pair.reference_mm / pair.ours.value_mm
+def _by_sonographers(pairs: Iterable[Pair]) -> list[Pair]:
+    """Reviewers correct only what looks wrong, so their values describe no one's habit."""
+    return [pair for pair in pairs if pair.source != Source.REVIEWER]
 
 
-def _agreement_of(pairs: Sequence[Pair]) -> Agreement | None:
-    return agreement(
+def _sample_of(pairs: list[Pair]) -> Sample:
+    return Sample.of(
         [pair.difference for pair in pairs], [pair.setting.pregnancy for pair in pairs]
     )

@@ -1,62 +1,27 @@
-"""`audit.html`, and the geometry of its plots."""
+"""`audit.html`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from itertools import groupby
 from statistics import fmean, median, stdev
 
 import numpy as np
 
-from fetometry.auditing import statistics
-from fetometry.auditing.audit import AUDITED, Audit, Result, grouped
+from fetometry.auditing import comparison, statistics
+from fetometry.auditing.audit import AUDITED, Audit, grouped
+from fetometry.auditing.findings import findings_of
 from fetometry.auditing.readings import Source
 from fetometry.auditing.site_fit import MIN_SITE_PREGNANCIES
 from fetometry.auditing.technique import PLANES, Technique
 from fetometry.biometry.site import Site
-from fetometry.export.charts import BOTTOM, LEFT, RIGHT, TOP, ticks
+from fetometry.exams.facts import exam_number
+from fetometry.export.audit_plots import bland_altman, trends_of
 from fetometry.export.pages import templates
 
-MIN_REACH_PERCENT = 5
 Z_BINS = np.linspace(-4, 4, 17)
 HISTOGRAM_HEIGHT = 28
 # The usual scoring asks for a structure that fills half of the picture, and a femur within 45°.
 WELL_ZOOMED = 0.5
 WELL_ANGLED = 45
-
-
-@dataclass(frozen=True)
-class _BlandAltman:
-    """In the SVG's units. `clipped` counts the points that are drawn at the edge, from beyond it."""
-
-    points: list[tuple[int, int]]
-    levels: list[float]
-    clipped: int
-    x_ticks: list[tuple[float, int]]
-    y_ticks: list[tuple[float, int]]
-
-
-def _bland_altman(result: Result) -> _BlandAltman:
-    means = np.array([pair.mean_mm for pair in result.pairs])
-    differences = np.array([pair.difference for pair in result.pairs])
-    found = result.agreement
-    levels = [e.value for e in (found.lower_limit, found.bias, found.upper_limit)] if found else []
-    reach = 1.5 * max(MIN_REACH_PERCENT, *np.abs(levels or differences))
-    sizes = 0.9 * means.min(), 1.05 * means.max()
-
-    def x(size: np.ndarray | int) -> np.ndarray:
-        return np.asarray(np.interp(size, sizes, (LEFT, RIGHT))).round(1)
-
-    def y(difference: np.ndarray | float) -> np.ndarray:
-        return np.asarray(np.interp(difference, (-reach, reach), (BOTTOM, TOP))).round(1)
-
-    # Points that would coincide are drawn once, so the page does not grow with the archive.
-    points = np.unique(np.rint([x(means), y(differences)]).astype(int), axis=1)
-    return _BlandAltman(
-        points=list(zip(*points.tolist(), strict=True)),
-        levels=[float(y(level)) for level in levels],
-        clipped=int((np.abs(differences) > reach).sum()),
-        x_ticks=[(float(x(size)), size) for size in ticks(*sizes)],
-        y_ticks=[(float(y(level)), level) for level in ticks(-reach, reach)],
-    )
 
 
 def _z_summary(scores: list[float]) -> dict[str, object]:
@@ -73,8 +38,8 @@ def _technique_summary(exams: list[Technique]) -> dict[str, object]:
     fills = {plane: [fill for e in exams for fill in e.fills.get(plane, ())] for plane in PLANES}
     angles = [angle for exam in exams for angle in exam.femur_angles]
     return {
-        "exams": len(exams),
-        "complete": sum(exam.is_complete for exam in exams),
+        "exams": sum(exam.is_complete is not None for exam in exams),
+        "complete": sum(bool(exam.is_complete) for exam in exams),
         "fills": [_median_and_share(fills[plane], WELL_ZOOMED) for plane in PLANES],
         "angle": _median_and_share(angles, WELL_ANGLED),
     }
@@ -82,6 +47,17 @@ def _technique_summary(exams: list[Technique]) -> dict[str, object]:
 
 def _median_and_share(values: list[float], enough: float) -> tuple[float, float] | None:
     return (median(values), 100 * fmean(value >= enough for value in values)) if values else None
+
+
+def _runs_of(codes: list[str]) -> list[str]:
+    """Return exams' codes in short.
+
+    >>> _runs_of(["exam-0001", "exam-0002", "exam-0003", "exam-0007"])
+    ['exam-0001 to exam-0003', 'exam-0007']
+    """
+    runs = groupby(enumerate(codes), lambda each: exam_number(each[1]) - each[0])
+    spans = ([code for _, code in run] for _, run in runs)
+    return [" to ".join(dict.fromkeys((span[0], span[-1]))) for span in spans]
 
 
 def render_audit(audit: Audit, site: Site | None, pictures: Mapping[str | None, str]) -> str:
@@ -94,10 +70,13 @@ def render_audit(audit: Audit, site: Site | None, pictures: Mapping[str | None, 
         site=site,
         pictures=pictures,
         measures=AUDITED,
-        pregnancies=len({setting.pregnancy for setting, _ in audit.exams}),
-        plots={result.measure: _bland_altman(result) for result in audit.overall},
+        findings=findings_of(audit),
+        trends=trends_of(audit),
+        left_out={why: _runs_of(codes) for why, codes in audit.left_out.items()},
+        plots={result.measure: bland_altman(result) for result in audit.overall},
         groups={group: {each.measure: each for each in own} for group, own in groups.items()},
-        flagged=[result for result in audit.by_group if result.gap is not None],
+        apart={(each.group, each.measure, each.fault) for each in audit.departures},
+        too_small=[group for group in groups if group not in comparable],
         comparable_groups=len(comparable),
         z_scores={
             operator: {name: _z_summary(scores) for name, scores in own.items()}
@@ -105,6 +84,7 @@ def render_audit(audit: Audit, site: Site | None, pictures: Mapping[str | None, 
         },
         techniques=[(group, _technique_summary(exams)) for group, exams in audit.techniques],
         has_corrections=Source.REVIEWER in audit.sources,
-        rules=statistics,
+        min_pregnancies=statistics.MIN_PREGNANCIES,
+        rules=comparison,
         min_site_pregnancies=MIN_SITE_PREGNANCIES,
     )

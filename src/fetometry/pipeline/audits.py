@@ -6,12 +6,14 @@ from pathlib import Path
 from statistics import median
 
 from fetometry.auditing.audit import Audit, Grouping
-from fetometry.auditing.readings import ReferenceRow, Source, readings_of, setting_of
-from fetometry.auditing.technique import technique_of
-from fetometry.biometry.record import Record
+from fetometry.auditing.period import LeftOut, Period
+from fetometry.auditing.readings import Pair, Source, readings_of
+from fetometry.auditing.settings import ReferenceRow, TabledExam, pregnancies_of, setting_of_exam
+from fetometry.auditing.technique import sittings_of
 from fetometry.errors import UsageError
 from fetometry.exams.assessment import assessed_exams
 from fetometry.exams.exam import Exam
+from fetometry.exams.facts import exam_code
 from fetometry.export import audit_tables
 from fetometry.export.audit_page import render_audit
 from fetometry.export.structure_picture import embedded
@@ -44,45 +46,69 @@ def audit_exams(
     by: Grouping,
     chart_set: ChartSet,
     identify: bool,
+    period: Period,
 ) -> Audit:
     """Return the audit of these exams. The table's rows are matched to them, and to `images`."""
     of_exam, of_image = _table_rows(store, exams, images, table) if table else ({}, {})
-    seen = {}
+    sittings = {}
     readings = {}
-    for stored, exam in _assessed(store, exams, chart_set):
-        number = exam.visit.number
-        listed_rows, listed_of_image = _manifest_rows(store, number)
-        rows = of_exam.get(number) or listed_rows
-        image_rows = _rows_by_image_code(stored, listed_of_image) | _rows_by_image_code(
-            stored, of_image
-        )
-        readings[number] = readings_of(exam, rows, image_rows)
-        all_rows = [row for own in (*image_rows.values(), rows) for row in own]
-        operators = {row.operator for row in all_rows}
-        setting = setting_of(exam, all_rows if len(operators) == 1 else rows)
-        seen[number] = setting, technique_of(exam)
-    in_order = [seen[number] for number in sorted(seen)]
-    all_readings = [reading for number in sorted(seen) for reading in readings[number]]
-    settings = [setting for setting, _ in in_order] + [each.setting for each in all_readings]
-    names = filter(None, (setting.operator for setting in settings))
-    codes = operator_codes(store.database, store.pseudonyms, names)
-    audit = Audit(in_order, all_readings, by, chart_set, identify, codes)
+    left_out: dict[LeftOut, list[int]] = {why: [] for why in LeftOut}
+    for hers in _assessed(store, exams, chart_set):
+        tabled = [_with_rows(store, stored, exam, of_exam, of_image) for stored, exam in hers]
+        pregnancies = pregnancies_of(tabled)
+        for each in tabled:
+            visit = each.exam.visit
+            if why := period.why_left_out(visit.scan_date):
+                left_out[why].append(visit.number)
+                continue
+            setting = setting_of_exam(each, pregnancies[each.exam.code])
+            sittings[visit.number] = sittings_of(each, setting)
+            readings[visit.number] = readings_of(each, setting)
+    all_sittings = [sitting for number in sorted(sittings) for sitting in sittings[number]]
+    all_readings = [reading for number in sorted(readings) for reading in readings[number]]
+    names = filter(None, (each.setting.operator for each in all_sittings + all_readings))
+    audit = Audit(
+        all_sittings,
+        all_readings,
+        by,
+        chart_set,
+        identify,
+        operator_codes(store.database, store.pseudonyms, names),
+        period,
+        {why: list(map(exam_code, sorted(own))) for why, own in left_out.items() if own},
+    )
     _refuse_other_units(audit, table.path if table else "The manifest")
     return audit
 
 
 def _assessed(
     store: Store, exams: list[int], chart_set: ChartSet
-) -> Iterator[tuple[StoredExam, Exam]]:
+) -> Iterator[list[tuple[StoredExam, Exam]]]:
     """Yield the obstetric ones, a patient at a time, so that only her records are in memory."""
     with store.database.reading():
         links = dict.fromkeys(filter(None, map(store.exams.link, exams)))
     audited = set(exams)
     for link in links:
         patient = store.patients.load(link)
-        for number, exam in assessed_exams(patient.facts, chart_set).items():
-            if number in audited and exam.visit.is_obstetric:
-                yield patient.exams[number], exam
+        yield [
+            (patient.exams[number], exam)
+            for number, exam in assessed_exams(patient.facts, chart_set).items()
+            if number in audited and exam.visit.is_obstetric
+        ]
+
+
+def _with_rows(
+    store: Store,
+    stored: StoredExam,
+    exam: Exam,
+    of_exam: dict[int, list[ReferenceRow]],
+    of_image: dict[int, list[ReferenceRow]],
+) -> TabledExam:
+    """The reference table's rows come before a manifest's."""
+    listed_rows, listed_of_image = _manifest_rows(store, exam.visit.number)
+    image_rows = _rows_by_image_code(stored, listed_of_image)
+    image_rows |= _rows_by_image_code(stored, of_image)
+    return TabledExam(exam, of_exam.get(exam.visit.number) or listed_rows, image_rows)
 
 
 def _rows_by_image_code(
@@ -135,20 +161,22 @@ def _refuse_other_units(audit: Audit, table: Path | str) -> None:
 
 def write_audit(store: Store, audit: Audit) -> list[Row]:
     """Returns the rows of audit.csv."""
-    if not audit.overall:
+    if audit.left_out and not audit.sittings:
+        logger.warning("No exam lies in this period. One with no date needs --dates TABLE.")
+    elif not audit.overall:
         logger.warning(
             "There is nothing to compare: include the scanners' structured reports, give "
             "--reference TABLE (and --scale-table for plain images), or correct calipers in review."
         )
-    records = [pair.ours.record for pair in audit.largest]
-    codes = [record.image_code for record in records]
+    codes = [pair.ours.record.image_code for pair in audit.largest]
     paths = {code: Path(store.images.path(image_id(str(code))) or "gone") for code in codes}
     site = audit.site(bundled_network().id)
-    page = render_audit(audit, site, _pictures(store, records))
+    page = render_audit(audit, site, _pictures(store, audit.largest))
     rows = audit_tables.audit_rows(audit)
     files = {
         layout.AUDIT_PAGE: page.encode(errors="replace"),
         layout.AUDIT_CSV: csv_bytes(audit_tables.AUDIT_COLUMNS, rows),
+        layout.TREND_CSV: csv_bytes(audit_tables.TREND_COLUMNS, audit_tables.trend_rows(audit)),
         layout.OPERATORS_CSV: csv_bytes(
             audit_tables.OPERATOR_COLUMNS, audit_tables.operator_rows(audit)
         ),
@@ -163,8 +191,9 @@ def write_audit(store: Store, audit: Audit) -> list[Row]:
     return rows
 
 
-def _pictures(store: Store, records: list[Record]) -> dict[str | None, str]:
+def _pictures(store: Store, pairs: list[Pair]) -> dict[str | None, str]:
     """Return data URLs, by image code."""
+    records = [pair.ours.record for pair in pairs]
     keys = [CropKey.of(record, whole_field=False) for record in records]
     needs = [
         Need(image, [record], Wanted())
@@ -174,7 +203,7 @@ def _pictures(store: Store, records: list[Record]) -> dict[str | None, str]:
     ]
     complete_images(store, needs, Workers(in_process=True))
     return {
-        record.image_code: embedded(crop, record)
-        for record, key in zip(records, keys, strict=True)
+        record.image_code: embedded(crop, record, pair.reference_calipers)
+        for pair, record, key in zip(pairs, records, keys, strict=True)
         if (crop := store.attachments.crop(key))
     }
