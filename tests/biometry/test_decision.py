@@ -4,6 +4,8 @@ import pytest
 
 from fetometry import FetometryError
 from fetometry.biometry.decision import Decision
+from fetometry.biometry.record import Verdict
+from fetometry.export.table import record_row
 from fetometry.review.drafts import Draft
 from fetometry.scans.scan import NO_SCALE, Header, Scale
 from tests.helpers import record_of
@@ -31,6 +33,19 @@ def test_a_correction_is_stored_beside_the_automatic_value(store):
         reviewed.measurements["FL"].low,
     ) == ("corrected", 32, None)
     assert reviewed.automatic == FEMUR.measurements
+
+
+def test_the_automatic_value_is_in_the_unit_of_its_row():
+    in_pixels = replace(
+        FEMUR,
+        scale=NO_SCALE,
+        measurements={"FL": replace(FEMUR.measurements["FL"], value=300, high=315, unit="px")},
+    )
+    longer = decide(in_pixels, points={"femur": ((0, 0), (320, 0))}, ruler_mm_per_px=0.2)
+    row = record_row(longer.apply(in_pixels))
+    assert (row["FL"], row["automatic_FL"], row["unit"]) == (64, 60, "mm")
+    row = record_row(replace(longer, verdict=Verdict.REJECTED).apply(in_pixels))
+    assert (row["FL"], row["automatic_FL"], row["unit"]) == (None, 60, "mm")
 
 
 def test_what_was_accepted_outlasts_another_model_or_a_lost_scale():

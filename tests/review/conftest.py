@@ -1,9 +1,8 @@
 import pytest
 
 
-@pytest.fixture
-def page(browser):
-    page, faults = browser.new_page(viewport={"width": 1366, "height": 768}), []
+def watched(page):
+    faults = []
     page.on("pageerror", faults.append)
     page.on(
         "request",
@@ -12,3 +11,14 @@ def page(browser):
     yield page
     page.close()
     assert not faults
+
+
+@pytest.fixture
+def page(browser):
+    yield from watched(browser.new_page(viewport={"width": 1366, "height": 768}))
+
+
+@pytest.fixture
+def tablet(browser):
+    upright = {"width": 768, "height": 1024}
+    yield from watched(browser.new_page(viewport=upright, has_touch=True, is_mobile=True))

@@ -57,12 +57,27 @@ def pick(page, name):
     expect(page.locator("#name")).to_have_text(name)
 
 
+def on_screen(page, points):
+    """From the pixels of an 800x540 scan."""
+    box = page.locator("#image").bounding_box()
+    return np.array([box["x"], box["y"]]) + (np.array(points) + 0.5) * box["width"] / 800
+
+
+def touch(page, *moments):
+    """Each moment is the place on the screen of every finger that is down. Then they all lift."""
+    session = page.context.new_cdp_session(page)
+    down = 0
+    for places in (*moments, []):
+        kind = "touchStart" if len(places) > down else "touchMove" if len(places) else "touchEnd"
+        fingers = [{"id": at, "x": float(x), "y": float(y)} for at, (x, y) in enumerate(places)]
+        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+        down = len(places)
+    settle(page)
+
+
 def drag(page, *points, before_release=None, wait=True):
     """Through points in the pixels of an 800x540 scan."""
-    box = page.locator("#image").bounding_box()
-    first, *rest = (
-        np.array([box["x"], box["y"]]) + (np.array(points) + 0.5) * box["width"] / 800
-    ).tolist()
+    first, *rest = on_screen(page, points).tolist()
     page.mouse.move(*first)
     page.mouse.down()
     for point in rest:

@@ -68,7 +68,8 @@ def test_a_ruler_and_crown_rump_calipers_on_a_declined_scan(page, serve, tmp_pat
     visit(page, serve(tmp_path / "in", "-o", tmp_path / "out")[1], 1)
     pick(page, name)
     expect(page.locator("#badge")).to_have_text("Declined")
-    press(page, "c")
+    press(page, "g")
+    expect(page.locator("#hint")).to_have_text("Drag from crown to rump")
     drag(page, (200, 300), (600, 300))
     expect(page.locator(".value b")).to_have_text("400.0 px")
     press(page, "s")
@@ -213,11 +214,15 @@ def test_typed_dates_reach_the_report(page, serve, exam, tmp_path):
     for name, text in (("scan_date", "20 May 2026"), ("lmp", "03/04/2026"), ("lmp", "2026-01-01")):
         type_in(page.locator(f"#{name}"), text)
         press(page, "Enter")
-    expect(page.locator("#toast")).to_contain_text("ambiguous")
+        if "/" in text:
+            expect(page.locator("#toast")).to_contain_text("ambiguous")
     expect(page.locator("#figures")).to_contain_text("19+6")
     expect(page.locator("#tally")).to_have_text("0 of 4 done")
     cli("report", *arguments)
     assert csv_rows(tmp_path / "out/exams.csv")[0]["dates_age_days"] == "139"
+    page.get_by_label("Clear the last period").click()
+    expect(page.locator("#lmp")).to_have_value("")
+    wait_until(lambda: not csv_rows(tmp_path / "out/exams.csv")[0]["dates_age_days"])
 
 
 def test_a_shortlist_still_shows_whole_exams(page, serve, exam, tmp_path):

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.helpers import csv_rows, dicom, region, save, save_dicom, simulated, wait_until
 from tests.review.driving import (
     GLANCE_MS,
+    Held,
     badge,
     drag,
     pick,
@@ -134,6 +135,7 @@ def test_a_second_tab_cannot_overwrite_a_correction(page, browser, link, out):
     for each in (page, second):
         visit(each, link, 4)
         pick(each, "femur.png")
+    Held(second, "**/changes/*").wait_for_one()
     drag(page, END, END + STEP)
     corrected = value(page)
     press(page, "Enter")

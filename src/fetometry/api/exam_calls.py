@@ -179,6 +179,7 @@ def open_review(
     site: PathLike | None = None,
     only: PathLike | None = None,
     charts: PathLike | None = None,
+    identify: bool = False,
     port: int = 0,
     browser: bool = True,
     on_link: Callable[[str], object] = print,
@@ -191,6 +192,7 @@ def open_review(
     only : A table whose `image_code` column names the images to show, such as an audit's
         disagreements.csv.
     model : A model from `train`, for Teach to start from.
+    identify : Whether the page shows each patient's name and ID, and finds her by them.
     port : 0 takes any free one.
     browser : Whether to open the page.
     on_link : It is given the page's secret link.
@@ -225,5 +227,6 @@ def open_review(
             store,
             model=start_model,
             options=options,
+            identify=identify,
             browser=browser,
         )

@@ -95,7 +95,7 @@ class Decision:
             frame=self.frame,
             scale=scale,
             review=self.verdict,
-            automatic=record.measurements,
+            automatic=_at_scale(record, scale),
         )
         if self.verdict == Verdict.REJECTED:
             return reviewed.declined(Reason.REJECTED)
@@ -139,6 +139,20 @@ class Decision:
             scale=Scale.from_json(stored["scale"]),
             half_widths=dict(stored["half_widths"]),
         )
+
+
+def _at_scale(record: Record, scale: Scale) -> dict[str, Measurement]:
+    """What the record's own calipers measure at this scale, so that a row has one unit."""
+    if scale.mm_per_px == record.scale.mm_per_px:
+        return record.measurements
+    shares = {name: each.relative_half_width for name, each in record.measurements.items()}
+    half_widths = {name: share for name, share in shares.items() if share is not None}
+    scaled: dict[str, Measurement] = {}
+    for name, calipers in record.calipers.items():
+        scaled |= measurements_from(
+            STRUCTURES[name], calipers, scale=scale, aspect=record.aspect, half_widths=half_widths
+        )
+    return scaled
 
 
 def _check_points(points: dict[str, Points]) -> None:

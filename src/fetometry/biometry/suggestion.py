@@ -15,7 +15,7 @@ from fetometry.errors import Declined
 from fetometry.geometry import resizing
 from fetometry.networks.augmentation import AugmentedPredictions
 from fetometry.networks.maps import largest_piece
-from fetometry.networks.recognition import recognise
+from fetometry.networks.recognition import Recognition, recognise
 from fetometry.scans.scan import Panel, Scan
 
 # Where a map is nowhere sure, what lies within this many log-odds of its peak is taken.
@@ -39,13 +39,13 @@ def suggest(scan: Scan, panel: Panel, view: View | None) -> Suggestion:
     ----------
     scan : The frame.
     panel : One of its panels.
-    view : What the reviewer takes it for. With None, the likeliest view that has a locator.
+    view : What the reviewer takes it for. With None, the likeliest view that has a locator, unless
+        the picture is sagittal.
     """
     measurer = Measurer()
     predictions = AugmentedPredictions(measurer.network, panel.cut(scan.pixels), panel.aspect)
     if view is None:
-        probabilities = recognise(predictions).probabilities
-        view = max((structure.view for structure in LOCATORS), key=probabilities.__getitem__)
+        view = _likeliest(recognise(predictions))
     structures = located_in(view)
     if not structures:
         return Suggestion(view, {})
@@ -62,6 +62,14 @@ def suggest(scan: Scan, panel: Panel, view: View | None) -> Suggestion:
         points = {structures[0].name: as_points(calipers.points.round(2).tolist())}
     warning = forced.reason or record.reason or f"This looks like a {record.view} view."
     return Suggestion(view, points, warning)
+
+
+def _likeliest(recognition: Recognition) -> View:
+    # A whole fetus has its own measure. Any other would be of the wrong plane.
+    if recognition.view == View.SAGITTAL:
+        return View.SAGITTAL
+    views = (structure.view for structure in LOCATORS)
+    return max(views, key=recognition.probabilities.__getitem__)
 
 
 def _guess(predictions: AugmentedPredictions, structure: Structure) -> Calipers:

@@ -151,6 +151,7 @@ def audit(output: Path, **arguments: Any) -> None:
 )
 @options.charts
 @click.option("--model", metavar="FILE", help="A model from 'train', for Teach to start from.")
+@click.option("--identify", is_flag=True, help="Show and search patients' names and IDs.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free one."
 )

@@ -68,6 +68,7 @@ def flattened(stored: dict[str, Any]) -> Row:
         row["unit"] = found["unit"]
     for name, found in (stored["automatic"] or {}).items():
         row[f"automatic_{name}"] = found["value"]
+        row["unit"] = found["unit"]
     return row
 
 

@@ -50,6 +50,8 @@ class Checking:
         record = self._store.in_force(automatic)
         is_edited = self._stored_draft(automatic) is not None
         values = (f"{name} {m.value:.1f} {m.unit}" for name, m in record.measurements.items())
+        # The tables call a rejected scan declined, but it is not the program that declined it.
+        status = Verdict.REJECTED if record.review == Verdict.REJECTED else record.status
         return {
             "number": key.number,
             "place": key.place,
@@ -57,8 +59,9 @@ class Checking:
             "plane": automatic.plane,
             "name": self._scans.inputs[key.number].relative,
             "exam": record.exam_code,
-            "status": record.status,
-            "summary": " · ".join(filter(None, (record.view, next(values, record.status)))),
+            "status": status,
+            "fetus": self._store.assignments.get(automatic),
+            "summary": " · ".join(filter(None, (record.view, next(values, status)))),
             "measures": list(record.measurements),
             "review": None if is_edited else record.review,
             "is_edited": is_edited,
@@ -78,7 +81,6 @@ class Checking:
                 "row": self.row(key),
                 "version": self._version(automatic),
                 "problem": problem,
-                "automatic": automatic.to_json(),
                 "has_decision": decision is not None,
                 "is_reopened": decision is not None and record.review is None,
             }

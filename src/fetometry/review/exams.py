@@ -2,11 +2,12 @@
 
 import posixpath
 import threading
+from dataclasses import replace
 
 from fetometry.anatomy.fetus_labels import LETTERS
 from fetometry.biometry.record import Record
 from fetometry.errors import FetometryError
-from fetometry.exams.assessment import assessed_exams
+from fetometry.exams.assessment import assess, assessed_exams
 from fetometry.exams.exam import Exam
 from fetometry.exams.facts import exam_code, exam_number
 from fetometry.exams.supplied import DATE_FIELDS, Supplied
@@ -14,8 +15,9 @@ from fetometry.export.materials import materials_of
 from fetometry.export.report import render_report
 from fetometry.pipeline.completing import complete_patients
 from fetometry.pipeline.outcomes import Outcome
+from fetometry.review.patients import Patients
 from fetometry.review.requests import BadRequestError, Json, StaleError, choice, parsing
-from fetometry.review.scans import Scans
+from fetometry.review.scans import Key, Scans
 from fetometry.review.worksheet import differing, flag_titles, typed_form, worksheet
 from fetometry.store.patients import StoredPatient
 from fetometry.store.store import Store
@@ -29,7 +31,8 @@ _TOO_LARGE = "This folder has too many images to be one exam."
 class Exams:
     """Each is assessed from all that the store holds of its patient, shown here or not."""
 
-    def __init__(self, scans: Scans, store: Store) -> None:
+    def __init__(self, scans: Scans, store: Store, patients: Patients) -> None:
+        self._patients = patients
         self._scans = scans
         self._store = store
         self._folders: dict[int, str] = {}
@@ -45,6 +48,7 @@ class Exams:
     def add(self, outcome: Outcome) -> None:
         if outcome.exam is not None:
             self._folders.setdefault(outcome.exam, posixpath.dirname(outcome.input.relative))
+            self._patients.add(outcome)
             self.mark(outcome.exam)
 
     def mark(self, exam: int) -> None:
@@ -87,6 +91,8 @@ class Exams:
         return {
             "code": exam_code(number),
             "folder": self._folders[number],
+            "patient": self._patients.title(number),
+            "is_multiple": bool(exam and exam.visit.is_multiple),
             "pregnancy": exam and exam.pregnancy_code,
             "date": exam and exam.visit.scan_date and exam.visit.scan_date.isoformat(),
             "accession": exam and exam.visit.most_stated("accession"),
@@ -107,9 +113,10 @@ class Exams:
         """Return the worksheet of a scan's exam, with `replacing` in the place of its record."""
         number = exam_number(automatic.exam_code or "")
         exam = self._assessed(number, replacing).get(number)
+        whose = {"code": automatic.exam_code, "patient": self._patients.title(number)}
         if exam is None:
-            return {"code": automatic.exam_code, "problem": self._problem(number)}
-        return worksheet(exam, exam.visit.fetus_of(automatic))
+            return whose | {"problem": self._problem(number)}
+        return whose | worksheet(exam, exam.visit.fetus_of(automatic))
 
     def _problem(self, number: int) -> str:
         if self._store.exams.with_results([number]):
@@ -164,6 +171,7 @@ class Exams:
             if request.get("before") != self._exam(exam).visit.fetus_of(record):
                 raise StaleError
             self._store.assignments.assign(record, letter)
+        self._scans.changes.append(Key(number, place))
         self.mark_edited(exam)
         return {}
 
@@ -172,8 +180,19 @@ class Exams:
         complete_patients(
             self._store, [self._store.exams.link(number) or ""], Workers(in_process=True)
         )
+        identify = self._patients.identify
         with self._store.database.reading():
-            materials = materials_of(self._store, self._patient(number).exams[number])
+            stored = self._patient(number)
+            materials = materials_of(self._store, replace(stored.exams[number], identify=identify))
+        (visits,) = (
+            pregnancy.exams
+            for pregnancy in assess(stored.facts, self._store.chart_set)
+            if any(each.code == exam.code for each in pregnancy.exams)
+        )
         return render_report(
-            exam, materials.crops, identify=materials.identify, patient=materials.patient
+            exam,
+            materials.crops,
+            identify=identify,
+            patient=self._patients.of(number),
+            visits=visits,
         )

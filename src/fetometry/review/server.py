@@ -26,6 +26,7 @@ from fetometry.review.checking import Checking, catalogue_for_the_page
 from fetometry.review.exams import Exams
 from fetometry.review.guard import Guard
 from fetometry.review.link import Link
+from fetometry.review.patients import Patients
 from fetometry.review.requests import BadRequestError, Json, StaleError, parsing
 from fetometry.review.scans import Scans
 from fetometry.review.teaching import Teaching
@@ -148,11 +149,12 @@ def serve(
     *,
     model: Model | None,
     options: Mapping[str, object],
+    identify: bool,
     browser: bool,
 ) -> None:
     """Serve until interrupted."""
     scans = Scans(inputs)
-    exams = Exams(scans, store)
+    exams = Exams(scans, store, Patients(identify=identify))
     checking = Checking(scans, store, exams)
     teaching = Teaching(scans, store, model)
     behind = Background(scans, store, exams, checking, teaching)

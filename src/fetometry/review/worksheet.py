@@ -29,7 +29,6 @@ def worksheet(exam: Exam, letter: str | None) -> Json:
     names = [name for name in MEASURES if name in fetus.sizes or name in fetus.sonographer_mm]
     differ = _differing(fetus)
     return {
-        "code": exam.code,
         "pregnancy": exam.pregnancy_code and f"Visit {exam.place} of {exam.pregnancy_code}",
         "sizes": [_size(fetus, name, differs=name in differ) for name in names],
         "figures": _figures(exam, fetus),

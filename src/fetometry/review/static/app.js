@@ -1,7 +1,7 @@
 // Joins the list, the viewer and the two modes, and routes keys and buttons to them.
 import { Check } from "./check.js";
 import { ScanList } from "./list.js";
-import { api, byId, element, press, recall, remember, say } from "./shared.js";
+import { api, byId, element, inform, press, recall, remember, retireToast, say } from "./shared.js";
 import { Teach } from "./teach.js";
 import { command } from "./turns.js";
 import { Viewer } from "./viewer.js";
@@ -11,16 +11,20 @@ const GLANCE_MS = 250;
 const SIGNING_KEYS = ["Enter", "r"];
 
 const viewer = new Viewer();
-const list = new ScanList((key) => command(() => open(key)));
-const page = { viewer, list, open, moveOn, showFrame };
+const list = new ScanList(
+  (key) => command(() => open(key)),
+  () => command(showBestFit),
+);
+const page = { viewer, list, open, moveOn, showFrame, changedElsewhere };
 const modes = { check: new Check(page), teach: new Teach(page) };
 let mode;
 let movedOnAt = -Infinity;
-let touched = false;
+// A reload comes back to the scan that the reviewer was on.
+const reloaded = recall("scan", null);
+let touched = Boolean(reloaded);
 
 // Everything is fetched before anything changes, so the page is never half of one scan and half of another.
-async function open(key, frame) {
-  if (!key) return;
+async function show(key, frame) {
   const detail = await api(`scans/${key}`);
   frame ??= mode.firstFrame(detail);
   const picture = detail.problem ? null : await viewer.fetch(detail.row.number, frame);
@@ -28,14 +32,36 @@ async function open(key, frame) {
   byId("name").replaceChildren(element("bdi", "", list.nameOf(detail.row)));
   say("problem", detail.problem);
   list.select(key);
+  // On a narrow screen the buttons stay in sight while the scan may not.
+  scrollTo(0, 0);
+  if (touched) remember("scan", key);
   await mode.enter(key, detail);
+}
+
+async function open(key, frame) {
+  if (!key) return;
+  list.hold(key);
+  await show(key, frame);
+}
+
+async function showBestFit() {
+  const key = list.bestFit();
+  if (key === list.current) list.select(key);
+  else await show(key);
 }
 
 async function moveOn() {
   const next = list.nextOpen();
-  if (!next) return say("hint", "Nothing else in this list is open");
+  if (!next) return inform("Nothing else in this list is open.");
   await open(next);
   movedOnAt = performance.now();
+}
+
+// Keys that were pressed before the reviewer could see the change are not meant for it.
+function changedElsewhere() {
+  viewer.showing += 1;
+  movedOnAt = performance.now();
+  inform("This was changed in another window, and is shown as it now stands.");
 }
 
 async function showFrame(frame) {
@@ -66,12 +92,14 @@ const keys = {
   "[": () => viewer.brighten(-0.2),
   h: () => viewer.hideOverlay(!viewer.isBare),
   m: () => viewer.showMargins(!viewer.margins),
+  l: () => list.slide(!list.isSlidOut),
   "?": () => byId("help").showModal(),
 };
 Object.assign(keys, { j: keys.ArrowDown, k: keys.ArrowUp, "=": keys["+"] });
 
 // It does not wait its turn, or the letters that follow would be shortcuts.
 function startSearch() {
+  list.slide(true);
   byId("search").focus();
   byId("search").select();
 }
@@ -96,19 +124,28 @@ function keyOf(event) {
   const key = event.key.length === 1 ? event.key.toLowerCase() : (event.shiftKey ? "Shift+" : "") + event.key;
   if (key === "z" && event.shiftKey) return "y";
   const isForBrowser = (event.ctrlKey || event.metaKey || event.altKey) && !["z", "y"].includes(key);
-  return isForBrowser ? null : key;
+  if (isForBrowser) return null;
+  const shifted = `Shift+${key}`;
+  return event.shiftKey && mode?.keys[shifted] ? shifted : key;
+}
+
+function onInput() {
+  touched = true;
+  if (list.current) remember("scan", list.current);
+  retireToast();
 }
 
 addEventListener("keydown", (event) => {
-  touched = true;
+  onInput();
   const key = keyOf(event);
   const isTyping = event.target.matches("select, input:not([type=range])");
   if (isTyping && key === "Escape") event.target.blur();
+  if (key === "Escape" || (key === "Enter" && isTyping)) list.slide(false);
   const isForControl = isTyping || (key === "Enter" && event.target.matches("button, a"));
   const isHeld = event.repeat && SIGNING_KEYS.includes(key);
   if (!document.querySelector("dialog[open]") && !isForControl && !isHeld && act(key)) event.preventDefault();
 });
-addEventListener("pointerdown", () => (touched = true));
+addEventListener("pointerdown", onInput);
 addEventListener("click", (event) => {
   const button = event.target.closest("button, a");
   const key = button?.dataset.key;
@@ -117,6 +154,7 @@ addEventListener("click", (event) => {
   // After a mouse click, Enter should accept rather than press that button again.
   if (event.detail) button?.blur();
 });
+byId("shade").addEventListener("click", () => list.slide(false));
 byId("help").addEventListener("click", () => byId("help").close());
 byId("frame").addEventListener("input", ({ target: { valueAsNumber: frame } }) => {
   byId("frame").wanted = frame;
@@ -129,13 +167,13 @@ for (const name in modes) byId(`mode-${name}`).addEventListener("click", () => c
 
 // Until the reviewer does something, the page keeps to the first open scan as results arrive.
 function onChanges(reply) {
-  if ((!touched || !list.current) && list.current !== list.firstOpen()) {
-    command(() => (!touched || !list.current) && open(list.firstOpen()));
-  }
+  const isAdrift = () => !touched || !list.current;
+  const first = () => reloaded ?? list.firstOpen();
+  if (isAdrift() && list.current !== first()) command(() => isAdrift() && open(first()));
   mode.changed(reply);
 }
 
 command(async () => {
   await switchTo(recall("mode", "check"));
-  list.follow(onChanges).catch((error) => say("warning", error.message));
+  list.follow(onChanges);
 });

@@ -18,6 +18,13 @@ export function handles(points) {
   return points.length ? [...points, middle(points[0], points[1])] : [];
 }
 
+// The index of the handle nearest to a point, if one is within reach of it.
+export function handleNear(points, point, reach, aspect) {
+  const distances = handles(points).map((handle) => span(handle, point, aspect));
+  const least = Math.min(...distances);
+  return least <= reach ? distances.indexOf(least) : null;
+}
+
 export function moveHandle(points, index, [dx, dy], aspect) {
   const moved = points.map(([x, y], i) => (i === index || index === points.length ? [x + dx, y + dy] : [x, y]));
   if (points.length === 4 && index < 4) {
@@ -64,7 +71,7 @@ export function caliperShapes(points, toScreen, { picked, active = true } = {}) 
   for (const [x, y] of ends) shapes.push(shape("path", { class: "cross", d: `M${x - 7} ${y}h14M${x} ${y - 7}v14` }));
   handles(active ? ends : []).forEach(([cx, cy], index) => {
     const style = index === picked ? "handle picked" : "handle";
-    shapes.push(shape("circle", { class: style, cx, cy, r: index < ends.length ? 12 : 6, "data-handle": index }));
+    shapes.push(shape("circle", { class: style, cx, cy, r: index < ends.length ? 12 : 6 }));
   });
   return shapes;
 }

@@ -1,17 +1,20 @@
 // Check. An edit changes the draft, which is kept at once. Only Enter and R decide.
-import { caliperShapes, crossAxis, handles, isInside, keptWithin, moveHandle, overlap, span } from "./calipers.js";
+import { caliperShapes, crossAxis, handleNear, handles, isInside, keptWithin, moveHandle, overlap, span } from "./calipers.js";
 import { structureNamed, structures, structuresIn, views } from "./catalogue.js";
 import { drawPanel } from "./panel.js";
 import { askForLength, rulerHint, snapped, tickShapes } from "./ruler.js";
 import { api, byId, press, say, shape, warn } from "./shared.js";
 import { Sheet } from "./sheet.js";
 import { Trail } from "./trail.js";
-import { command } from "./turns.js";
+import { command, inTurn } from "./turns.js";
 import { Worksheet } from "./worksheet.js";
 
 const NUDGES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 // A shorter drag, in screen pixels, is a click.
 const MIN_DRAG = 6;
+// How far from a handle it can be taken hold of, in screen pixels.
+const REACH = { touch: 24, other: 13 };
+const LETTERS = [..."abcdef"];
 
 export class Check {
   #sheet = null;
@@ -33,11 +36,13 @@ export class Check {
     y: () => this.#travel("redo"),
     c: () => byId("place").disabled || this.#arm(this.#armed === "place" ? null : "place"),
     s: () => byId("ruler").disabled || this.#arm(this.#armed === "ruler" ? null : "ruler"),
-    g: () => this.#suggest(structuresIn(this.#draft.view).some((each) => each.is_automatic) ? this.#draft.view : null),
+    g: () => this.#suggest(this.#viewToSuggest),
     n: () => this.#pickNext(),
     Home: () => this.page.showFrame(this.#draft.frame),
     Escape: () => this.#arm(null),
     Delete: () => this.#remove(),
+    Backspace: () => this.#remove(),
+    ...Object.fromEntries(LETTERS.map((letter) => [`Shift+${letter}`, () => this.#worksheet.assign(letter.toUpperCase())])),
     ...Object.fromEntries(views.map((view, place) => [place + 1, () => this.#changeView(view)])),
     ...Object.fromEntries(structures.map((each) => [`structure ${each.name}`, () => this.#workOn(each)])),
     ...Object.fromEntries(Object.entries(NUDGES).map(([key, step]) => [`Shift+${key}`, () => this.#nudge(step)])),
@@ -56,7 +61,6 @@ export class Check {
     this.#sheet = new Sheet(key, detail, (sheet) => sheet === this.#sheet && this.#draw());
     this.#picked = null;
     this.#structure = null;
-    this.#draw();
     await this.#arm(null);
   }
 
@@ -64,10 +68,24 @@ export class Check {
     this.#draw();
   }
 
-  // The exam's values follow as its other scans are measured, or decided in another window.
-  changed({ exams }) {
+  // The page follows as the exam's other scans are measured, and as another window changes this one.
+  async changed({ rows, exams }) {
     const sheet = this.#sheet;
-    if (exams.some(({ code }) => code === sheet?.detail.exam.code)) sheet.refreshExam();
+    const { exam, row } = sheet?.detail ?? {};
+    const isTouched = exams.some(({ code }) => code === exam?.code) || rows.some(({ number }) => number === row?.number);
+    if (isTouched && !(await sheet.refreshExam())) inTurn(() => this.#catchUp(sheet));
+  }
+
+  async #catchUp(sheet) {
+    const isAtRest = () => sheet === this.#sheet && this.viewer.tool === this && !this.viewer.isDragging;
+    if (await sheet.catchUp(isAtRest)) this.page.changedElsewhere();
+  }
+
+  // None, where the network is to choose: the view is "other", or was judged on another frame.
+  get #viewToSuggest() {
+    const { view, frame } = this.#draft;
+    const isAutomatic = structuresIn(view).some((each) => each.is_automatic);
+    return isAutomatic || (view !== "other" && frame === this.viewer.frame) ? view : null;
   }
 
   get #draft() {
@@ -90,7 +108,7 @@ export class Check {
     const choices = [...placed, ...structuresIn(draft.view)];
     if (this.#armed !== "place" && !choices.includes(this.#structure)) this.#structure = choices[0];
     this.page.list.update([detail.row]);
-    drawPanel(this.#sheet, { structure: this.#structure, frame: this.viewer.frame });
+    drawPanel(this.#sheet, { structure: this.#structure, frame: this.viewer.frame, hasRulerLine: Boolean(this.#rulerLine) });
     this.#worksheet.draw(this.#sheet.figures);
     this.viewer.markFrames(Object.keys(draft.points).length ? [draft.frame] : [], "Measured");
     this.viewer.draw();
@@ -121,8 +139,9 @@ export class Check {
   grab(start, event) {
     if (!this.#sheet || this.#sheet.detail.problem) return null;
     if (this.#armed === "ruler") return this.#rulerDrag(start);
-    const handle = Number(event.target.dataset.handle);
-    if (!Number.isNaN(handle) && !this.#armed) return this.#handleDrag(start, handle);
+    const reach = (REACH[event.pointerType] ?? REACH.other) / this.viewer.zoom;
+    const handle = handleNear(this.#points, start, reach, this.viewer.aspect);
+    if (handle !== null && !this.#armed) return this.#handleDrag(start, handle);
     const [other] = this.#otherPanels().find(([, box]) => isInside(start, box)) ?? [];
     if (other !== undefined) return this.#otherPanelDrag(start, other);
     return this.#armed === "place" && isInside(start, this.#box) ? this.#placingDrag(start) : null;
@@ -130,13 +149,13 @@ export class Check {
 
   #handleDrag(start, handle) {
     const sheet = this.#sheet;
-    const points = this.#points;
+    const [before, points] = [this.#draft, this.#points];
     this.#picked = handle;
     const move = ([x, y]) => {
       const step = keptWithin(points, handle, [x - start[0], y - start[1]], this.#box);
       this.#setPoints(moveHandle(points, handle, step, this.viewer.aspect));
     };
-    return { move, end: () => this.#keep(sheet) };
+    return { move, end: () => this.#keep(sheet), cancel: () => sheet.revert(before) };
   }
 
   #placingDrag(start) {
@@ -149,7 +168,7 @@ export class Check {
       if (this.#structure.is_ellipse) say("hint", "Now drag the side handles onto the border, and accept");
       await this.#keep(sheet);
     };
-    return { move, end };
+    return { move, end, cancel: () => sheet.revert(before) };
   }
 
   // A click there opens that half of the screen. Calipers drawn there are that half's.
@@ -174,12 +193,13 @@ export class Check {
   #rulerDrag(start) {
     const before = this.#rulerLine;
     const onTick = (point) => snapped(point, this.#ticks, this.viewer);
+    const cancel = () => (this.#rulerLine = before);
     const end = async () => {
       if (this.#rulerLine !== before && this.#isDrag(...this.#rulerLine)) return this.#askForScale();
-      this.#rulerLine = before;
+      cancel();
       this.viewer.draw();
     };
-    return { move: (point) => (this.#rulerLine = [start, point].map(onTick)), end };
+    return { move: (point) => (this.#rulerLine = [start, point].map(onTick)), end, cancel };
   }
 
   #askForScale() {
@@ -246,6 +266,7 @@ export class Check {
       return warn("The calipers were hidden. Look at them, and press again.");
     }
     await this.#act(action);
+    await this.#arm(null);
     await this.page.moveOn();
   }
 
@@ -279,6 +300,7 @@ export class Check {
   async #remove() {
     if (!this.#points.length) return;
     const { [this.#structure.name]: removed, ...points } = this.#draft.points;
+    await this.#arm(null);
     await this.#edit({ points, doubt: null });
   }
 
@@ -287,7 +309,6 @@ export class Check {
     this.#picked = null;
     this.#structure = structure;
     await this.#arm(this.#points.length ? null : "place");
-    this.#draw();
   }
 
   async #changeView(view) {
@@ -303,7 +324,7 @@ export class Check {
     await this.#arm(null);
     this.#structure = structuresIn(view)[0];
     await this.#edit({ view, frame, points: { ...others, ...points }, doubt });
-    if (!Object.keys(points).length && view !== "other") await this.#arm("place");
+    if (!this.#points.length && view !== "other") await this.#arm("place");
   }
 
   async #arm(tool) {
@@ -317,6 +338,6 @@ export class Check {
     say("hint", { place: this.#structure?.hint, ruler: rulerHint(this.#rulerLine) }[tool]);
     // The ruler lies in the margin, which is otherwise blanked.
     if (wasRuler !== (tool === "ruler")) await this.viewer.showMargins(tool === "ruler");
-    this.viewer.draw();
+    this.#draw();
   }
 }

@@ -2,7 +2,10 @@
 import { api, byId, element, leaveOnEnter, onChoice, recall, remember, say } from "./shared.js";
 
 const LINE_HEIGHT = 44;
+const POLL_MS = { first: 30, usual: 400, unanswered: 2000 };
 const keyOf = (row) => `${row.number}/${row.place}`;
+// A search pays no heed to case or accents.
+const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
 
 export class ScanList {
@@ -15,28 +18,38 @@ export class ScanList {
   #byExam = new Map();
   #markOf = () => null;
   #mode = "check";
+  // The scan that was being worked on when a search or filter began. It comes back once it fits again.
+  #held = null;
 
   #filters = {
     all: () => true,
     open: (row) => this.#isOpen(row),
     flagged: (row) => this.exams.get(row.exam)?.flags.length > 0,
-    declined: (row) => row.status !== "measured",
+    declined: (row) => ["declined", "failed"].includes(row.status),
+    rejected: (row) => row.status === "rejected",
+    unassigned: (row) => this.#letterOf(row) === "?",
     disagreeing: (row) => this.exams.get(row.exam)?.differing.some((name) => row.measures.includes(name)),
   };
 
-  constructor(onPick) {
+  constructor(onPick, onNarrowed) {
     byId("list").addEventListener("scroll", () => this.#draw());
     addEventListener("resize", () => this.#draw());
-    byId("rows").addEventListener("pointerdown", (event) => {
+    const pick = (event) => {
       const key = event.target.closest("[data-scan]")?.dataset.scan;
-      if (key) onPick(key);
-    });
+      if (!key) return;
+      onPick(key);
+      this.slide(false);
+    };
+    // A finger that goes down may only be scrolling, and then it never comes up here.
+    byId("rows").addEventListener("pointerdown", (event) => event.pointerType === "mouse" && pick(event));
+    byId("rows").addEventListener("pointerup", (event) => event.pointerType !== "mouse" && pick(event));
+    // Its click would land on whatever the list covered.
+    byId("rows").addEventListener("touchend", (event) => event.cancelable && event.preventDefault());
     const narrow = () => {
       remember(`order ${this.#mode}`, byId("order").value);
       remember("filter", byId("filter").value);
       this.#arrange();
-      if (this.#order.includes(this.current)) this.select(this.current);
-      else onPick(this.firstOpen());
+      onNarrowed();
     };
     byId("filter").value = recall("filter", "all");
     byId("search").addEventListener("input", narrow);
@@ -53,7 +66,12 @@ export class ScanList {
 
   async follow(onChanges) {
     for (let since = 0; ; ) {
-      const reply = await api(`changes/${since}`);
+      // A tablet that has slept, or a tunnel that has dropped, answers again later.
+      const reply = await api(`changes/${since}`).catch((error) => say("warning", error.message));
+      if (!reply) {
+        await sleep(POLL_MS.unanswered);
+        continue;
+      }
       since = reply.next;
       const isMeasuring = reply.done < reply.total;
       byId("progress").textContent = isMeasuring ? `Measuring ${reply.done} of ${reply.total}…` : "";
@@ -61,7 +79,7 @@ export class ScanList {
       this.update(reply.rows, reply.exams);
       if (reply.has_more) continue;
       onChanges(reply);
-      await sleep(this.rows.size || !isMeasuring ? 400 : 30);
+      await sleep(this.rows.size || !isMeasuring ? POLL_MS.usual : POLL_MS.first);
     }
   }
 
@@ -91,7 +109,7 @@ export class ScanList {
 
   #arrange() {
     const before = this.#lines.indexOf(this.current);
-    const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
+    const words = plain(byId("search").value).split(/[\s,^]+/).filter(Boolean);
     const passes = this.#filters[byId("filter").value];
     const isShown = (row) => passes(row) && words.every((word) => this.#text(row).includes(word));
     this.#lines = byId("order").value === "exam" ? this.#linesByExam(isShown) : this.#linesByDoubt(isShown);
@@ -104,7 +122,12 @@ export class ScanList {
 
   #text(row) {
     const exam = this.exams.get(row.exam);
-    return [row.name, row.summary, row.exam, exam?.pregnancy, exam?.date, exam?.accession].join(" ").toLowerCase();
+    return plain([row.name, row.summary, row.exam, exam?.patient, exam?.pregnancy, exam?.date, exam?.accession].join(" "));
+  }
+
+  // With twins or more, whose scan it is: a letter, or "?" for values that are nobody's yet.
+  #letterOf(row) {
+    return this.exams.get(row.exam)?.is_multiple ? (row.fetus ?? (row.measures.length ? "?" : null)) : null;
   }
 
   #linesByDoubt(isShown) {
@@ -128,6 +151,25 @@ export class ScanList {
         const keys = this.#byExam.get(code).filter(isShown).map(keyOf);
         return keys.length ? [this.#byExam.get(code), ...keys] : [];
       });
+  }
+
+  // The scan to show now that the list has been narrowed or widened.
+  bestFit() {
+    return [this.#held, this.current].find((key) => this.#order.includes(key)) ?? this.firstOpen();
+  }
+
+  hold(key) {
+    this.#held = key;
+  }
+
+  // On a narrow screen, the list slides out over the scan.
+  get isSlidOut() {
+    return document.body.classList.contains("listing");
+  }
+
+  slide(isOut) {
+    document.body.classList.toggle("listing", isOut);
+    byId("show-list").setAttribute("aria-expanded", isOut);
   }
 
   select(key) {
@@ -179,6 +221,8 @@ export class ScanList {
     const name = element("div", "name", element("bdi", "", this.nameOf(row, { inFolder })));
     const isEdited = row.is_edited && this.#mode === "check";
     const summary = element("div", "muted", isEdited ? "edited, not yet accepted" : this.#summaryOf(row));
+    const letter = this.#mode === "check" && this.#letterOf(row);
+    if (letter) summary.prepend(element("b", row.fetus ? "letter" : "letter flag", letter));
     const made = element("div", `row ${this.#mode === "check" ? row.status : ""} ${isEdited ? "edited" : this.#markOf(row) || ""}`, name, summary);
     made.title = this.nameOf(row);
     made.setAttribute("role", "option");
@@ -197,10 +241,10 @@ export class ScanList {
     const exam = this.exams.get(rows[0].exam) ?? { code: rows[0].exam, flags: [] };
     const open = rows.filter((row) => this.#isOpen(row));
     const left = element("span", open.length ? "left" : "left none", open.length ? `${open.length} left` : "done");
-    const title = element("div", "", element("b", "", [exam.pregnancy ?? exam.code, exam.date].filter(Boolean).join(" · ")));
+    const title = element("div", "", element("span", "date", exam.date ?? ""), element("b", "", exam.patient ?? exam.pregnancy ?? exam.code));
     const flags = exam.flags.slice(0, 1).map((flag) => element("span", "flag", `${flag} · `));
     const made = element("div", "exam", title, element("div", "muted", left, ...flags, exam.folder || exam.code));
-    made.title = [exam.code, exam.folder, ...exam.flags].filter(Boolean).join("\n");
+    made.title = [exam.patient, exam.code, exam.folder, ...exam.flags].filter(Boolean).join("\n");
     made.dataset.scan = keyOf(open[0] ?? rows[0]);
     return made;
   }

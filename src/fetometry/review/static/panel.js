@@ -33,18 +33,21 @@ function stateOf({ detail, isUnsaved }) {
   return detail.row.review ?? (detail.is_reopened ? "reopened" : detail.row.status);
 }
 
-export function drawPanel(sheet, { structure, frame }) {
+export function drawPanel(sheet, { structure, frame, hasRulerLine }) {
   const { detail, draft } = sheet;
-  const { record, automatic, objection } = sheet.figures;
+  const { record, objection } = sheet.figures;
   const state = stateOf(sheet);
   byId("badge").className = `badge ${state}`;
   byId("badge").textContent = BADGES[state] ?? `Reviewed: ${state}`;
   byId("withdraw").hidden = !detail.has_decision;
   say("reason", objection ?? (draft.doubt ? `Doubtful: only a guess. ${draft.doubt}` : record.reason));
-  const rows = Object.entries(record.measurements).map(([name, m]) => valueRow(name, m, automatic.measurements[name]));
+  const rows = Object.entries(record.measurements).map(([name, m]) => valueRow(name, m, record.automatic?.[name]));
   byId("values").replaceChildren(...rows);
   byId("values").classList.toggle("elsewhere", frame !== draft.frame);
   byId("anyway").hidden = Boolean(detail.problem) || Object.keys(draft.points).length > 0;
+  const isByHand = draft.view !== "other" && !structuresIn(draft.view).some((each) => each.is_automatic);
+  byId("anyway").firstChild.textContent = isByHand ? "Place calipers by hand " : "Suggest calipers anyway ";
+  byId("remove").disabled = frame !== draft.frame || !draft.points[structure?.name];
 
   for (const button of byId("views").children) button.setAttribute("aria-pressed", button.value === draft.view);
   for (const button of byId("structures").children) button.setAttribute("aria-pressed", button.value === structure?.name);
@@ -54,5 +57,6 @@ export function drawPanel(sheet, { structure, frame }) {
   byId("ruler").disabled = Boolean(detail.problem) || source === "dicom-region";
   byId("place").disabled = Boolean(detail.problem) || !(structure || structuresIn(draft.view).length);
   const isPassed = detail.problem || detail.row.review;
-  byId("accept").firstChild.textContent = isPassed ? "Next open scan " : rows.length ? "Accept and next " : "Agree and next ";
+  const signing = isPassed ? "Next open scan " : rows.length ? "Accept and next " : "Agree and next ";
+  byId("accept").firstChild.textContent = hasRulerLine ? "Give this line's length " : signing;
 }

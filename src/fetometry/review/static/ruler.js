@@ -9,7 +9,7 @@ const SNAP_DISTANCE = 8;
 
 export const rulerHint = (line) =>
   line
-    ? "Press Enter to give this line's length, or drag between two other ticks"
+    ? "Give this line's length (Enter), or drag between two other ticks"
     : "Drag between two marks on the image's own ruler";
 
 export const tickShapes = (ticks, toScreen) =>

@@ -42,6 +42,21 @@ export function onChoice(menu, chosen) {
   leaveOnEnter(menu);
 }
 
+// For a menu whose choice is saved. The keys step through its other choices, so theirs waits for Enter or Tab.
+export function onFinalChoice(menu, chosen) {
+  let isStepping = false;
+  let before = null;
+  menu.addEventListener("pointerdown", () => (isStepping = false));
+  menu.addEventListener("keydown", ({ key, altKey }) => {
+    isStepping = key !== " " && !altKey;
+    if (key === "Escape") menu.value = before;
+  });
+  menu.addEventListener("focus", () => (before = menu.value));
+  menu.addEventListener("change", () => isStepping || menu.blur());
+  menu.addEventListener("blur", () => menu.value !== before && chosen());
+  leaveOnEnter(menu);
+}
+
 export const press = (id, on) => byId(id).setAttribute("aria-pressed", on);
 
 export function say(id, text) {
@@ -61,12 +76,26 @@ export async function api(path, body) {
   return isPicture ? createImageBitmap(await response.blob()) : response.json();
 }
 
+const TOAST_MS = { least: 1500, most: 8000 };
 let toastTimer;
-export function warn(message) {
-  say("toast", message);
+let toastShownAt = 0;
+
+function endToastAt(age) {
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => say("toast", ""), 6000);
+  toastTimer = setTimeout(() => say("toast", ""), toastShownAt + age - performance.now());
 }
+
+export function warn(message, kind = "") {
+  say("toast", message);
+  byId("toast").className = kind;
+  toastShownAt = performance.now();
+  endToastAt(TOAST_MS.most);
+}
+
+export const inform = (message) => warn(message, "news");
+
+// A message is about the last action, so the next one ends it, once there has been time to see it.
+export const retireToast = () => endToastAt(TOAST_MS.least);
 
 // What this tab keeps over a reload. Another run of the server has another address for its API.
 const memoryKey = (name) => `${apiUrl("").pathname}${name}`;

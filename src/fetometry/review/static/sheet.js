@@ -26,6 +26,12 @@ export class Sheet {
     this.#preview();
   }
 
+  revert(draft) {
+    this.draft = draft;
+    if (this.isUnsaved) this.#preview();
+    else this.#show(this.detail);
+  }
+
   // One request at a time; the newest draft goes as soon as the last answer is in.
   async #preview() {
     if (this.#isPreviewing) return;
@@ -67,11 +73,20 @@ export class Sheet {
     this.#take(await api(`scans/${this.key}`), sent);
   }
 
-  // Only the exam: a scan that changed elsewhere must not change under the reviewer's hand.
+  // Only the exam: a scan must not change under the reviewer's hand. Says whether it is still the same.
   async refreshExam() {
-    const { version } = this.detail;
-    const { exam } = await api(`scans/${this.key}`).catch(() => this.detail);
-    if (version === this.detail.version && !this.isUnsaved) this.#show({ ...this.figures, exam });
+    const { exam, version } = await api(`scans/${this.key}`).catch(() => this.detail);
+    const isSame = version === this.detail.version;
+    if (isSame && !this.isUnsaved) this.#show({ ...this.figures, exam });
+    return isSame;
+  }
+
+  // Takes what another window has made of the scan, and says whether there was anything.
+  async catchUp(isAtRest) {
+    const detail = await api(`scans/${this.key}`);
+    const isNew = detail.version !== this.detail.version && !this.isUnsaved && isAtRest();
+    if (isNew) this.#take(detail, this.draft);
+    return isNew;
   }
 
   // A drag may have moved the draft on since `sent`, and will keep its own result.

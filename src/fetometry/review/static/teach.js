@@ -146,7 +146,7 @@ export class Teach {
         this.#strokes.shift();
         this.viewer.draw();
       });
-    return { move: (point) => stroke.points.push(point), end };
+    return { move: (point) => stroke.points.push(point), end, cancel: () => this.#strokes.pop() };
   }
 
   async #act(frame, request) {

@@ -16,17 +16,29 @@ export class Viewer {
   zoom = 1;
   offset = [0, 0];
   // The mode in force: `grab(point, event)` may return a drag, and `marks()` gives SVG shapes.
+  // A drag has `move(point)`, and then `end()`, or `cancel()` if it turns out to be none.
   tool = null;
+  #drag = null;
+  // Where each pointer that is down is, on the stage.
+  #pointers = new Map();
 
   constructor() {
     new ResizeObserver(() => this.fit()).observe(stage);
     stage.addEventListener("contextmenu", (event) => event.preventDefault());
-    stage.addEventListener("pointerdown", (event) => this.#drag(event));
+    stage.addEventListener("pointerdown", (event) => this.#onDown(event));
+    stage.addEventListener("pointermove", (event) => this.#onMove(event));
+    for (const type of ["pointerup", "pointercancel"]) stage.addEventListener(type, (event) => this.#onUp(event));
+    // A finger is first captured by the shape that it lands on, and then that shape's loss comes here too.
+    stage.addEventListener("lostpointercapture", (event) => event.target === stage && this.#onUp(event));
     stage.addEventListener("wheel", (event) => {
       event.preventDefault();
       this.zoomBy(Math.exp(-event.deltaY / 500), this.#onStage(event));
     });
     byId("brightness").addEventListener("input", () => this.brighten(0));
+  }
+
+  get isDragging() {
+    return Boolean(this.#drag);
   }
 
   fetch(number, frame) {
@@ -113,25 +125,52 @@ export class Viewer {
     return [(x - this.offset[0]) / this.zoom - 0.5, (y - this.offset[1]) / this.zoom / this.aspect - 0.5];
   }
 
-  // A drag takes its turn as it starts, so a key that is pressed meanwhile comes after it.
-  #drag(down) {
-    if (stage.onpointermove) return;
-    const drag = down.button === 0 && canDrag() && !this.isBare && this.tool?.grab(this.#inScan(down), down);
-    const [x, y] = this.offset;
+  #onDown(event) {
+    if (this.#pointers.size > 1 || (this.#pointers.size && event.pointerType !== "touch")) return;
     document.activeElement?.blur();
-    stage.setPointerCapture(down.pointerId);
-    stage.onpointermove = (event) => {
-      if (drag) drag.move(this.#inScan(event));
-      else this.offset = [x + event.clientX - down.clientX, y + event.clientY - down.clientY];
-      this.draw();
-    };
-    const released = new Promise((resolve) => {
-      stage.onlostpointercapture = stage.onpointerup = () => {
-        stage.onpointermove = null;
-        resolve();
-      };
-    });
-    if (drag) (drag.isCommand ? command : inTurn)(() => released.then(drag.end));
+    stage.setPointerCapture(event.pointerId);
+    this.#pointers.set(event.pointerId, this.#onStage(event));
+    // A second finger makes it a pinch, so whatever the first one began is taken back.
+    if (this.#pointers.size > 1) this.#endDrag({ isKept: false });
+    else if (event.button === 0 && canDrag() && !this.isBare) this.#beginDrag(this.tool?.grab(this.#inScan(event), event));
     this.draw();
   }
+
+  #onMove(event) {
+    if (!this.#pointers.has(event.pointerId)) return;
+    const before = gripOf(this.#pointers);
+    this.#pointers.set(event.pointerId, this.#onStage(event));
+    if (this.#drag) {
+      this.#drag.move(this.#inScan(event));
+      return this.draw();
+    }
+    const { centre, spread } = gripOf(this.#pointers);
+    this.offset = this.offset.map((value, axis) => value + centre[axis] - before.centre[axis]);
+    this.zoomBy(spread / before.spread, centre);
+  }
+
+  #onUp(event) {
+    if (this.#pointers.delete(event.pointerId)) this.#endDrag({ isKept: event.type !== "pointercancel" });
+  }
+
+  // A drag takes its turn as it starts, so a key that is pressed meanwhile comes after it.
+  #beginDrag(drag) {
+    if (!drag) return;
+    const { promise, resolve } = Promise.withResolvers();
+    this.#drag = { ...drag, resolve };
+    (drag.isCommand ? command : inTurn)(async () => (await promise) && drag.end());
+  }
+
+  #endDrag({ isKept }) {
+    if (!isKept) this.#drag?.cancel?.();
+    this.#drag?.resolve(isKept);
+    this.#drag = null;
+    this.draw();
+  }
+}
+
+// The middle of one or two pointers, and how far apart they are.
+function gripOf(pointers) {
+  const [[x, y], [farX, farY] = [x, y]] = pointers.values();
+  return { centre: [(x + farX) / 2, (y + farY) / 2], spread: Math.max(Math.hypot(x - farX, y - farY), 1) };
 }

@@ -1,5 +1,5 @@
 // The exam beside its scan: sizes, age and weight, flags, the growth chart, and its dates.
-import { api, apiUrl, byId, element, leaveOnEnter, onChoice, say, shape } from "./shared.js";
+import { api, apiUrl, byId, element, keyButton, leaveOnEnter, onFinalChoice, say, shape, warn } from "./shared.js";
 import { command } from "./turns.js";
 
 const DATES = ["scan_date", "lmp", "edd"];
@@ -9,44 +9,47 @@ const path = (points) => points.join(" ");
 export class Worksheet {
   #exam = null;
   #row = null;
+  #onSaved;
 
   constructor(onSaved) {
+    this.#onSaved = onSaved;
     for (const name of DATES) {
-      byId(name).addEventListener("change", () => this.#saveDates(name, onSaved));
-      leaveOnEnter(byId(name));
+      const box = byId(name);
+      box.addEventListener("change", () => this.#saveDate(name, box.value));
+      box.addEventListener("keydown", ({ key }) => {
+        if (key === "Escape") box.value = this.#exam.typed[name];
+      });
+      leaveOnEnter(box);
+      byId(`clear-${name}`).addEventListener("click", () => this.#saveDate(name, ""));
     }
-    onChoice(byId("fetuses"), () => this.#saveCount(onSaved));
-    onChoice(byId("fetus"), () => this.#saveFetus(onSaved));
+    onFinalChoice(byId("fetuses"), () => this.#saveCount());
   }
 
-  #saveCount(onSaved) {
+  #saveCount() {
     const exam = this.#exam;
     const count = Number(byId("fetuses").value) || null;
     command(async () => {
       const before = (this.#exam.code === exam.code ? this.#exam : exam).fetuses.set;
-      await api(`exams/${numberOf(exam)}/fetuses`, { before, count }).finally(onSaved);
+      await api(`exams/${numberOf(exam)}/fetuses`, { before, count }).finally(this.#onSaved);
     });
   }
 
-  #saveFetus(onSaved) {
-    const exam = this.#exam;
-    const scan = pathOf(this.#row);
-    const fetus = byId("fetus").value;
-    command(async () => {
-      const before = (pathOf(this.#row) === scan ? this.#exam : exam).fetus.set;
-      await api(`${scan}/fetus`, { before, fetus }).finally(onSaved);
-    });
+  // The letter that the scan has already takes it off again.
+  async assign(letter) {
+    const { choices = [], set: before } = this.#exam.fetus ?? {};
+    if (!choices.includes(letter)) return warn(`This exam has no fetus ${letter}. Set the number of fetuses first.`);
+    const request = { before, fetus: letter === before ? "" : letter };
+    await api(`scans/${this.#row.number}/${this.#row.place}/fetus`, request).finally(this.#onSaved);
   }
 
   // The exam is the one that showed as the date was typed. A last period and a due date replace each other.
-  #saveDates(name, onSaved) {
+  #saveDate(name, value) {
     const exam = this.#exam;
-    const value = byId(name).value;
     const cleared = { lmp: { edd: "" }, edd: { lmp: "" } }[name];
     command(async () => {
       const before = (this.#exam.code === exam.code ? this.#exam : exam).typed;
       const typed = { ...before, ...(value.trim() && cleared), [name]: value };
-      await api(`exams/${numberOf(exam)}/dates`, { before, typed }).finally(onSaved);
+      await api(`exams/${numberOf(exam)}/dates`, { before, typed }).finally(this.#onSaved);
     });
   }
 
@@ -56,12 +59,14 @@ export class Worksheet {
     this.#row = row;
     const shown = exam.fetus?.shown && `Fetus ${exam.fetus.shown}`;
     byId("exam-title").textContent = [shown, exam.code, exam.pregnancy].filter(Boolean).join(" · ");
+    say("patient", exam.patient);
     say("exam-problem", exam.problem);
+    byId("fetus-choice").hidden = !exam.fetus?.choices.length;
     byId("worksheet").hidden = Boolean(exam.problem);
     if (exam.problem) return;
     say("flags", exam.flags.join(" · "));
     say("assessment", exam.assessment);
-    drawFetusMenus(exam);
+    drawFetuses(exam);
     byId("sizes").replaceChildren(...sizeRows(exam.sizes, record.image_code));
     const figures = Object.entries(exam.figures).flatMap(([term, text]) => [element("dt", "", term), element("dd", "", text ?? "–")]);
     byId("figures").replaceChildren(...figures);
@@ -72,23 +77,26 @@ export class Worksheet {
     byId("report").href = apiUrl(`exams/${numberOf(exam)}/report`);
     for (const name of DATES) {
       if (isAnother || document.activeElement !== byId(name)) byId(name).value = exam.typed[name];
+      byId(`clear-${name}`).disabled = !exam.typed[name];
     }
   }
 }
 
 const numberOf = (exam) => Number(exam.code.split("-")[1]);
-const pathOf = (row) => `scans/${row.number}/${row.place}`;
 
-function drawFetusMenus({ fetus, fetuses }) {
-  const counts = Array.from({ length: fetuses.most }, (_, place) => [place + 1, place + 1]);
-  fill("fetuses", [["", fetuses.set ? "Not set" : `Not set (${fetuses.count})`], ...counts], fetuses.set);
-  fill("fetus", [["", "Either fetus"], ...fetus.choices.map((letter) => [letter, `Fetus ${letter}`])], fetus.set);
-  byId("fetus-label").hidden = !fetus.choices.length;
+// Controls are made again only when their choices change, or they would lose the focus.
+function drawFetuses({ fetus, fetuses }) {
+  const menu = byId("fetuses");
+  if (menu.length === 1) menu.append(...Array.from({ length: fetuses.most }, (_, place) => new Option(place + 1)));
+  menu.options[0].text = fetuses.set ? "Not set" : `Not set (${fetuses.count})`;
+  if (document.activeElement !== menu) menu.value = fetuses.set ?? "";
+  const buttons = byId("fetus");
+  if (buttons.textContent !== fetus.choices.join("")) buttons.replaceChildren(...fetus.choices.map(letterButton));
+  for (const button of buttons.children) button.setAttribute("aria-pressed", button.textContent === fetus.set);
 }
 
-function fill(id, choices, chosen) {
-  byId(id).replaceChildren(...choices.map(([value, text]) => new Option(text, value)));
-  byId(id).value = chosen ?? "";
+function letterButton(letter) {
+  return Object.assign(keyButton(letter, `Shift+${letter.toLowerCase()}`), { title: `Shift+${letter}` });
 }
 
 function sizeRows(sizes, image) {
