@@ -6,6 +6,8 @@ from urllib.request import urlopen
 from playwright.sync_api import expect
 
 import fetometry
+from fetometry.review.patients import Patients
+from fetometry.store.store import Store
 from tests.helpers import dicom, save_dicom, simulated, wait_until
 from tests.review.driving import type_in, visit
 
@@ -36,6 +38,14 @@ def test_she_is_found_by_her_name_or_id_and_neither_is_stored(page, serve, tmp_p
     server.wait()
     kept = b"".join(path.read_bytes() for path in out.rglob("*") if path.is_file())
     assert (b"MRN0815" in kept, b"Okafor" in kept) == (False, False)
+
+
+def test_a_manifests_participant_is_hers_too(exam, tmp_path, out):
+    (tmp_path / "manifest.csv").write_text("file,participant\nhead.png,P-017")
+    fetometry.report(exam[0] / "head.png", out, manifest=tmp_path / "manifest.csv")
+    with Store(out) as store:
+        titles = [Patients(store, identify=each).title(1) for each in (True, False)]
+    assert titles == ["P-017", None]
 
 
 def test_without_it_nothing_names_her_even_where_her_report_does(serve, tmp_path, out):

@@ -194,5 +194,6 @@ class Exams:
             materials.crops,
             identify=identify,
             patient=self._patients.of(number),
+            own_columns=materials.own_columns(),
             visits=visits,
         )

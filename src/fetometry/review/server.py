@@ -154,7 +154,7 @@ def serve(
 ) -> None:
     """Serve until interrupted."""
     scans = Scans(inputs)
-    exams = Exams(scans, store, Patients(identify=identify))
+    exams = Exams(scans, store, Patients(store, identify=identify))
     checking = Checking(scans, store, exams)
     teaching = Teaching(scans, store, model)
     behind = Background(scans, store, exams, checking, teaching)

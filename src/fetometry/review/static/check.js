@@ -23,7 +23,7 @@ export class Check {
   #armed = null;
   #rulerLine = null;
   #trail = new Trail();
-  #worksheet = new Worksheet(() => this.#sheet.refresh());
+  #worksheet = new Worksheet(() => this.#sheet.refreshExam());
 
   markOf = (row) => row.review;
   firstFrame = (detail) => detail.draft.frame;

@@ -6,6 +6,9 @@ export class Sheet {
   #saved;
   #isPreviewing = false;
   #onChange;
+  // Answers about the exam can overtake one another.
+  #asked = 0;
+  #answered = 0;
 
   constructor(key, detail, onChange) {
     this.key = key;
@@ -68,17 +71,16 @@ export class Sheet {
     }
   }
 
-  async refresh() {
-    const sent = this.draft;
-    this.#take(await api(`scans/${this.key}`), sent);
-  }
-
-  // Only the exam: a scan must not change under the reviewer's hand. Says whether it is still the same.
+  // Only the exam and the row: a scan must not change under the reviewer's hand. Says whether it is still the same.
   async refreshExam() {
-    const { exam, version } = await api(`scans/${this.key}`).catch(() => this.detail);
-    const isSame = version === this.detail.version;
-    if (isSame && !this.isUnsaved) this.#show({ ...this.figures, exam });
-    return isSame;
+    const asked = (this.#asked += 1);
+    const { exam, row, version } = await api(`scans/${this.key}`).catch(() => this.detail);
+    if (version !== this.detail.version) return false;
+    if (asked < this.#answered) return true;
+    this.#answered = asked;
+    this.detail = { ...this.detail, exam, row };
+    if (!this.isUnsaved) this.#show(this.detail);
+    return true;
   }
 
   // Takes what another window has made of the scan, and says whether there was anything.

@@ -1,6 +1,6 @@
 // The exam beside its scan: sizes, age and weight, flags, the growth chart, and its dates.
 import { api, apiUrl, byId, element, keyButton, leaveOnEnter, onFinalChoice, say, shape, warn } from "./shared.js";
-import { command } from "./turns.js";
+import { inTurn } from "./turns.js";
 
 const DATES = ["scan_date", "lmp", "edd"];
 const millimetres = (value) => value?.toFixed(1) ?? "–";
@@ -28,7 +28,7 @@ export class Worksheet {
   #saveCount() {
     const exam = this.#exam;
     const count = Number(byId("fetuses").value) || null;
-    command(async () => {
+    inTurn(async () => {
       const before = (this.#exam.code === exam.code ? this.#exam : exam).fetuses.set;
       await api(`exams/${numberOf(exam)}/fetuses`, { before, count }).finally(this.#onSaved);
     });
@@ -46,7 +46,7 @@ export class Worksheet {
   #saveDate(name, value) {
     const exam = this.#exam;
     const cleared = { lmp: { edd: "" }, edd: { lmp: "" } }[name];
-    command(async () => {
+    inTurn(async () => {
       const before = (this.#exam.code === exam.code ? this.#exam : exam).typed;
       const typed = { ...before, ...(value.trim() && cleared), [name]: value };
       await api(`exams/${numberOf(exam)}/dates`, { before, typed }).finally(this.#onSaved);
