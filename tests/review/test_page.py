@@ -182,7 +182,7 @@ def test_each_plane_of_a_sweep_opens_at_its_frame_with_its_own_draft(page, serve
 
 def test_a_clinic_is_reviewed_exam_by_exam(page, serve, demo_folder, tmp_path):
     page.goto(serve(demo_folder / "clinic", "-o", tmp_path / "out")[1])
-    expect(page.locator("#tally")).to_have_text("0 of 123 done")
+    expect(page.locator("#tally")).to_have_text("0 of 126 done")
     expect(page.locator(".exam").first).to_contain_text("pregnancy-0001")
     first = page.locator("#exam-title").inner_text()
     press(page, "ArrowDown", "Enter", "Enter")

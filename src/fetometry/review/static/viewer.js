@@ -25,6 +25,8 @@ export class Viewer {
   constructor() {
     new ResizeObserver(() => this.fit()).observe(stage);
     stage.addEventListener("contextmenu", (event) => event.preventDefault());
+    // Or a quick drag counts as a fling, and the next tap on a button only stops that.
+    stage.addEventListener("touchstart", (event) => event.preventDefault());
     stage.addEventListener("pointerdown", (event) => this.#onDown(event));
     stage.addEventListener("pointermove", (event) => this.#onMove(event));
     for (const type of ["pointerup", "pointercancel"]) stage.addEventListener(type, (event) => this.#onUp(event));
