@@ -47,7 +47,7 @@ MAX_COMMAND_BYTES = 1 << 16
 MAX_UNANSWERED = 8
 # Told to stop, it lets senders go on for this long while they are still sending.
 FINISH_WITHIN_S = 30
-STILL_SENDING_S = 1
+STILL_SENDING_S = 2
 POLL_S = 0.05
 
 logger = logging.getLogger(__name__)
