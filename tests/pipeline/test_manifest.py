@@ -6,6 +6,8 @@ from functools import cache
 import cv2
 import openpyxl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import fetometry
 from fetometry.errors import UsageError
@@ -254,6 +256,35 @@ def test_two_women_are_never_merged_silently(
     found = report(scans, out, table)
     assert (len(found), pregnancies(found), len(visits(out))) == (exams, women, exams)
     assert warning in caplog.text if warning else "participants who" not in caplog.text
+
+
+STUDIES = [(140, "P1"), (140, "P1"), (168, "P1"), (140, "P2"), (140, "anon"), (168, "anon")]
+CELLS = st.fixed_dictionaries(
+    {
+        "participant": st.sampled_from(["", "A", "B"]),
+        "scan_date": st.sampled_from(["", SECOND]),
+        "lmp": st.just(START),
+    }
+)
+MANIFESTS = st.lists(CELLS, min_size=len(STUDIES), max_size=len(STUDIES))
+
+
+@settings(max_examples=6)
+@given(
+    st.lists(st.tuples(MANIFESTS, st.sampled_from(["in", "in/1", "in/4"])), max_size=2), MANIFESTS
+)
+def test_any_history_of_manifests_ends_as_the_last_alone_would(tmp_path_factory, history, last):
+    folder = tmp_path_factory.mktemp("history")
+    for number, visit in enumerate([*STUDIES, STUDIES[0]]):
+        report_file(folder / f"in/{number}", {"HC": 170 + number}, study(*visit), str(number))
+
+    def manifest(cells):
+        return [{"file": str(number)} | each for number, each in enumerate(cells)]
+
+    for cells, inputs in [*history, (last, "in")]:
+        report(folder / inputs, folder / "out", manifest(cells))
+    report(folder / "in", folder / "fresh", manifest(last))
+    assert without_codes(folder / "out") == without_codes(folder / "fresh")
 
 
 def test_a_studys_unlisted_files_and_her_other_visits_join_her(scans, out):

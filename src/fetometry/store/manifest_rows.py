@@ -1,7 +1,6 @@
 """Rows of manifests that are kept for files to come."""
 
 import json
-import os
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -32,20 +31,20 @@ class ManifestRows:
     def keep(self, giving: Giving, key: str, participant: str, row: object) -> None:
         self._database.insert(
             "manifest_rows",
-            key=os.fsencode(key),
+            key=json.dumps(key),
             participant=participant,
             giving=json.dumps(vars(giving)),
             row=json.dumps(row),
         )
 
     def remove(self, key: str) -> None:
-        self._database.rows("DELETE FROM manifest_rows WHERE key = ?", os.fsencode(key))
+        self._database.rows("DELETE FROM manifest_rows WHERE key = ?", json.dumps(key))
 
     def by_giving(self) -> dict[Giving, dict[str, Any]]:
         """Return each row by its key, the latest giving first."""
         rows: dict[str, dict[str, Any]] = defaultdict(dict)
         for row in self._database.rows("SELECT * FROM manifest_rows"):
-            rows[row["giving"]][os.fsdecode(row["key"])] = json.loads(row["row"])
+            rows[row["giving"]][json.loads(row["key"])] = json.loads(row["row"])
         givings = {Giving(**json.loads(text)): own for text, own in rows.items()}
         return dict(sorted(givings.items(), key=lambda item: -item[0].turn))
 
