@@ -1,8 +1,10 @@
 """The five two-image tasks, which hold seven structures."""
 
 import csv
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,9 @@ TASKS = {
     "abdomen": ("Abdomen",),
 }
 STRUCTURES = [name for names in TASKS.values() for name in names]
+
+MAX_UNLABELLED = 500
+FETAL_SOURCES = "hc18", "barcelona", "shenzhen", "africa"
 
 type Labelled = tuple[list[np.ndarray], list[np.ndarray]]
 
@@ -60,6 +65,29 @@ def random_draw(task: str, size: int, *, seed: int) -> Labelled:
     rows = task_rows(task, "train")
     chosen = [rows[index] for index in np.random.default_rng(seed).permutation(len(rows))[:size]]
     return [row.grey() for row in chosen], [labels_in(label_file(task, row)) for row in chosen]
+
+
+def shuffled(rows: list[Row]) -> list[Row]:
+    return [rows[index] for index in np.random.default_rng(0).permutation(len(rows))]
+
+
+def unlabelled_rows(task: str) -> list[Row]:
+    """Training scans of the task's plane and source, whether or not they have a label."""
+    first = task_rows(task, "train")[0]
+    kind = first.view, first.plane, first.source
+    rows = [row for row in load_rows("train") if (row.view, row.plane, row.source) == kind]
+    return shuffled(rows)[:MAX_UNLABELLED]
+
+
+def other_views(task: str, split: str, count: int) -> list[Row]:
+    """Fetal scans of the views that are not the task's, taken from each view in turn."""
+    own = task_rows(task, "train")[0].view
+    views = defaultdict(list)
+    for row in shuffled(load_rows(split)):
+        if row.source in FETAL_SOURCES and (row.view != own or own == "other"):
+            views[row.view].append(row)
+    in_turn = (row for rows in zip_longest(*views.values()) for row in rows if row)
+    return list(islice(in_turn, count))
 
 
 def class_scores(task: str, labels: np.ndarray, truth: np.ndarray) -> list[float]:

@@ -1,31 +1,37 @@
 """Learning from two images: `python -m benchmarks.two_images [PART...]`."""
 
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from itertools import product
+from functools import cache, partial
+from itertools import islice, product
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 import fetometry
 from benchmarks import baselines
-from benchmarks.common import median_seconds, print_table, share_with_interval
+from benchmarks.common import median_seconds, print_table, share_with_interval, watched
 from benchmarks.tasks import (
+    MAX_UNLABELLED,
     STRUCTURES,
     TASKS,
     Labelled,
     class_scores,
     draws,
+    other_views,
     random_draw,
     scoring_set,
+    unlabelled_rows,
 )
 from fetometry.learning.expected_dice import dice_range
+from fetometry.learning.model import Model
 from fetometry.learning.result import Segmentation
 from fetometry.segmentation.scores import dice
-from training.data import load_rows
+from training.data import Row, load_rows
 
 VARIANTS = [
     ("wavelet", "grid", "loopy"),
@@ -35,14 +41,48 @@ VARIANTS = [
 ]
 CURVE_SIZES = 4, 10
 CURVE_DRAWS = 3
+# Half of the unlabelled scans are wrong in this many of the draws.
+MIXED_DRAWS = 2
+OTHER_VIEW_SCANS = 40
 STROKES = 3
 STROKE_WIDTH_PX = 10
 
 
 def ours(
-    images: list[np.ndarray], masks: list[np.ndarray], **options: str
+    images: list[np.ndarray], masks: list[np.ndarray], **options: object
 ) -> Callable[[np.ndarray], Segmentation]:
     return partial(fetometry.segment, model=fetometry.train(images, masks, **options))
+
+
+@cache
+def models(task: str, *, unlabelled: bool) -> list[Model]:
+    """One for each of the five pairs."""
+    scans = [row.image for row in unlabelled_rows(task)] if unlabelled else None
+    return [fetometry.train(*pair, unlabelled=scans) for pair in draws(task)]
+
+
+def dice_of(task: str, model: Model) -> np.ndarray:
+    """(scans, structures) on the test scans."""
+    segment = partial(fetometry.segment, model=model)
+    return np.array(
+        [class_scores(task, segment(grey).labels, truth) for grey, truth in scoring_set(task)]
+    )
+
+
+@cache
+def dice_by_draw(task: str, *, unlabelled: bool) -> np.ndarray:
+    """(draws, scans, structures)"""
+    return np.array([dice_of(task, model) for model in models(task, unlabelled=unlabelled)])
+
+
+def unlike_the_pair(task: str, scores: np.ndarray) -> np.ndarray:
+    """Of `dice_by_draw`, each draw's quarter of the scans that its two masks, overlaid, fit worst."""
+    overlaps = [
+        [class_scores(task, overlaid(grey), truth) for grey, truth in scoring_set(task)]
+        for overlaid in (baselines.overlaid_masks(*pair) for pair in draws(task))
+    ]
+    quarter = np.argsort(overlaps, 1, kind="stable")[:, : scores.shape[1] // 4]
+    return np.take_along_axis(scores, quarter, 1)
 
 
 def without_pairs(result: Segmentation) -> Segmentation:
@@ -84,9 +124,38 @@ def print_scores(title: str, names: list[str], scores: np.ndarray) -> None:
 
 
 def learned() -> None:
+    for unlabelled in (False, True):
+        columns = []
+        for task in TASKS:
+            scores = dice_by_draw(task, unlabelled=unlabelled)
+            by_draw = scores.mean(1)
+            columns.append(
+                [by_draw.mean(0), by_draw.min(0), unlike_the_pair(task, scores).mean((0, 1))]
+            )
+        title = f"Dice {'with' if unlabelled else 'without'} unlabelled scans"
+        print_scores(
+            title, ["Mean", "The worst draw", "Unlike in place and size"], np.hstack(columns)
+        )
+
+
+def mixed() -> None:
+    """Half of the unlabelled scans are of other views."""
+    columns = []
+    for task in TASKS:
+        right = unlabelled_rows(task)[: MAX_UNLABELLED // 2]
+        scans = [row.image for row in right + other_views(task, "train", len(right))]
+        pairs = islice(draws(task), MIXED_DRAWS)
+        scores = [[dice_of(task, fetometry.train(*pair, unlabelled=scans)) for pair in pairs]]
+        scores += [dice_by_draw(task, unlabelled=each)[:MIXED_DRAWS] for each in (True, False)]
+        columns.append(np.mean(scores, (1, 2)))
+    names = ["Half of other views", "All of the right view", "No unlabelled scans"]
+    print_scores(f"Dice in the first {MIXED_DRAWS} draws", names, np.hstack(columns))
+
+
+def stages() -> None:
     alone = partial(Segmentation.with_crf, on=False)
-    scores = in_stages(lambda result: result, without_pairs, alone)
-    print_scores("Dice", ["With context", "Without the CRF's pairs", "The SVM alone"], scores)
+    scores = in_stages(without_pairs, alone)
+    print_scores("Dice", ["Without the CRF's pairs", "The SVM alone"], scores)
 
 
 def others() -> None:
@@ -111,11 +180,7 @@ def curve() -> None:
             scores = []
             for draw in range(CURVE_DRAWS):
                 model = fetometry.train(*random_draw(task, size, seed=draw))
-                found = [
-                    class_scores(task, fetometry.segment(grey, model=model).labels, truth)
-                    for grey, truth in scoring_set(task)
-                ]
-                scores.append(np.mean(found, 0))
+                scores.append(dice_of(task, model).mean(0))
                 for true, left_out in zip(scores[-1], model.left_out_scores, strict=True):
                     low, high = dice_range(left_out)
                     hits.append(low <= true <= high)
@@ -125,17 +190,54 @@ def curve() -> None:
     print(f"\nThe range held: {share_with_interval(hits)}")
 
 
+def share_outlined(task: str, scans: list[Row], *, unlabelled: bool) -> np.ndarray:
+    greys = [row.grey() for row in scans]
+    numbers = range(1, len(TASKS[task]) + 1)
+    results = (
+        fetometry.segment(grey, model=model).labels
+        for model, grey in product(models(task, unlabelled=unlabelled), greys)
+    )
+    return np.mean([np.isin(numbers, labels) for labels in results], 0)
+
+
 def absence() -> None:
-    strangers = [row.grey() for row in load_rows("test") if row.kind == "non-fetal"][::8]
-    shares = []
-    for task in TASKS:
-        results = [
-            segment(grey) for segment in (ours(*pair) for pair in draws(task)) for grey in strangers
+    non_fetal = [row for row in load_rows("test") if row.kind == "non-fetal"][::8]
+    kinds = {
+        f"{OTHER_VIEW_SCANS} of other fetal views": lambda task: other_views(
+            task, "test", OTHER_VIEW_SCANS
+        ),
+        f"{len(non_fetal)} non-fetal scans": lambda _: non_fetal,
+    }
+    for title, scans_for in kinds.items():
+        shares = [
+            np.hstack([share_outlined(task, scans_for(task), unlabelled=each) for task in TASKS])
+            for each in (False, True)
         ]
-        shares += np.mean(
-            [[size.pieces > 0 for size in each.sizes] for each in results], 0
-        ).tolist()
-    print_scores("Share outlined", [f"{len(strangers)} non-fetal scans"], np.array([shares]))
+        print_scores(
+            f"Share outlined, of {title}", ["Two images", "With unlabelled scans"], np.array(shares)
+        )
+
+
+def self_training() -> None:
+    """The whole command, on as many unlabelled scans as it reads."""
+    rows = []
+    for task in ("head", "brain"):
+        others = other_views(task, "train", MAX_UNLABELLED)
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            for part in ("images", "masks", "unlabelled"):
+                (folder / part).mkdir()
+            for part, pictures in zip(("images", "masks"), next(draws(task)), strict=True):
+                for number, picture in enumerate(pictures):
+                    cv2.imwrite(str(folder / part / f"{number}.png"), picture)
+            for row in (unlabelled_rows(task) + others)[:MAX_UNLABELLED]:
+                (folder / "unlabelled" / row.image.name).symlink_to(row.image)
+            labelled = folder / "images", folder / "masks"
+            run = watched(
+                "train", *labelled, "--unlabelled", folder / "unlabelled", "-o", folder / "model"
+            )
+            rows.append([task, f"{run.seconds:.1f}", f"{run.main_mb:.0f}"])
+    print_table(f"Training with {MAX_UNLABELLED} unlabelled scans", ["", "Seconds", "MB"], rows)
 
 
 def times() -> None:
@@ -144,6 +246,9 @@ def times() -> None:
         pair = next(draws(task))
         entrants = {
             "learned": lambda *pair: labels_of(ours(*pair)),
+            "learned, with unlabelled scans": lambda *pair, task=task: labels_of(
+                ours(*pair, unlabelled=[row.image for row in unlabelled_rows(task)])
+            ),
             "wavelet": lambda *pair: labels_of(ours(*pair, features="wavelet")),
             "scikit-image": baselines.scikit_image,
         }
@@ -212,7 +317,19 @@ def strokes() -> None:
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (learned, others, wavelet, curve, absence, strokes, times)
+        part.__name__: part
+        for part in (
+            learned,
+            mixed,
+            absence,
+            stages,
+            others,
+            wavelet,
+            curve,
+            strokes,
+            times,
+            self_training,
+        )
     }
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

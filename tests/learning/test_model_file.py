@@ -1,5 +1,7 @@
+import lzma
 import pickle
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -36,11 +38,13 @@ def test_a_file_that_is_no_model_is_refused(tmp_path, content):
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
-        ("version", "3", "newer"),
+        ("version", "4", "newer"),
         ("encoder", '"abc"', "needs encoder abc"),
         ("encoder", '"../weights"', "needs encoder"),
         ("working_side_px", "400000", "not a whole"),
         ("smoothing_sigma", "true", "not a whole"),
+        ("area_factor", "0}", "not a whole"),
+        ("depths", '"not base 64"', "not a whole"),
         ("cell", "4.5", "not a whole"),
     ],
 )
@@ -50,3 +54,18 @@ def test_a_model_from_elsewhere_says_what_it_needs(tmp_path, learned_model, key,
     path.write_text(re.sub(f'"{key}": [^,]+', f'"{key}": {value}', path.read_text()))
     with pytest.raises(fetometry.FetometryError, match=message):
         fetometry.load_model(path)
+
+
+def test_a_model_of_version_2_gives_the_marginals_that_it_gave(tmp_path):
+    """Both files are as that release wrote them, from three simulated scans. Never regenerate them."""
+    stored = Path(__file__).parent.parent / "stored/version-2-model"
+    (tmp_path / "old").write_bytes(lzma.decompress((stored / "learned.model.xz").read_bytes()))
+    fetometry.save_model(fetometry.load_model(tmp_path / "old"), tmp_path / "new")
+    pixels = simulated("sagittal", 2).pixels
+    old, new = (
+        fetometry.segment(pixels, model=tmp_path / name).marginals for name in ("old", "new")
+    )
+    assert np.array_equal(old, new)
+    with np.load(stored / "marginals.npz") as given:
+        # Processors round 8-bit networks a little differently.
+        assert np.abs(255 * old[::4, ::4] - given["learned"]).mean() < 0.4

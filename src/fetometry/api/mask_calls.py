@@ -29,7 +29,8 @@ from fetometry.pipeline.evaluation import Evaluation, score_pairs
 from fetometry.pipeline.labelled import Labelled, TrainingSet, preview_path, save_sheet
 from fetometry.pipeline.mask_files import Segmented, segment_into
 from fetometry.pipeline.pairing import Pair, pair_with_masks
-from fetometry.scans.reader import Source, read
+from fetometry.pipeline.unlabelled import learn_from_unlabelled
+from fetometry.scans.reader import Source, is_in_memory, read
 from fetometry.scans.scaling import Scaling
 from fetometry.segmentation.features import Features, Partition
 from fetometry.store.store import Store
@@ -124,12 +125,14 @@ def train(
     images: Source | Sequence[Source],
     masks: LabelSource | Sequence[LabelSource],
     *,
+    unlabelled: Source | Sequence[Source] | None = None,
     features: Features = "learned",
     partition: Partition = "grid",
     graph: Graph = "loopy",
     names: str | Sequence[str] | None = None,
     labels: Reading | None = None,
     output: PathLike | None = None,
+    observer: Observer | None = None,
 ) -> Model:
     """Learn one structure or several from as few as two labelled scans.
 
@@ -139,6 +142,8 @@ def train(
     ----------
     images, masks : Two folders, whose files pair by name, or two lists in step. A mask may be
         filled, a closed outline, strokes, or a labelling tool's file.
+    unlabelled : Further scans to learn from, with no masks: a file or folder, or a list of them or
+        of arrays. Up to 500 are read, and those of other views are passed over.
     features : `learned`, from the bundled encoder, or the paper's `wavelet` (eq. 6 and 7).
     partition : How a scan is cut into regions: `grid`, `fcm` or `hybrid`.
     graph : `loopy`, for all neighbours, or a spanning `tree`.
@@ -146,6 +151,7 @@ def train(
     labels : How to read pictures that could mean two things: as `classes` on black, as `strokes`,
         or `inverted`, on white.
     output : A file to save the model in. A preview of the labels goes beside it.
+    observer : It is told of the progress through the unlabelled scans.
     """
     file = optional_path(output)
     class_names, reading = checked_options(names, labels)
@@ -153,8 +159,14 @@ def train(
         items = list(map(Labelled.of, _pairs(path_of(images), path_of(masks), file)))
     else:
         items = _in_step(listed(images), listed(masks))
+    if unlabelled is not None and features == "wavelet":
+        raise UsageError("Unlabelled scans need the learned features; leave out one of the two.")
+    others = [] if unlabelled is None else _unlabelled_sources(listed(unlabelled), file)
     taught = TrainingSet(items, names=class_names, reading=reading)
-    model = taught.fit(features, partition, graph)
+    fitted = taught.fit(features, partition, graph)
+    model = (
+        learn_from_unlabelled(fitted, others, observer or Observer()) if others else fitted.model
+    )
     if file:
         save_model(model, file)
         taught.save_preview(preview_path(file))
@@ -172,6 +184,19 @@ def _pairs(images: Path, masks: Path, output: Path | None) -> list[Pair]:
     if pairing.lone_images:
         logger.warning("Images with no mask are left out (%d here).", len(pairing.lone_images))
     return pairing.pairs
+
+
+def _unlabelled_sources(given: list[Source], output: Path | None) -> list[Source]:
+    """The files in the order of their paths, and then what is in memory."""
+    in_memory = [each for each in given if is_in_memory(each)]
+    paths = [path_of(each) for each in given if not is_in_memory(each)]
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"{path} cannot be opened; check the path.")
+    files = sorted(item.path for item in inputs_in(paths)) if paths or not in_memory else []
+    if output and output.exists() and output.resolve() in map(Path.resolve, files):
+        raise UsageError(f"{output} is one of the inputs; give the model a file of its own.")
+    return [*files, *in_memory]
 
 
 def _in_step(scans: list[Source], masks: list[LabelSource]) -> list[Labelled]:

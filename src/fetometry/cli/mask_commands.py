@@ -9,7 +9,7 @@ import click
 
 import fetometry
 from fetometry.cli import options
-from fetometry.cli.progress import Progress, make_way_for_a_result
+from fetometry.cli.progress import Progress, ProgressBar, make_way_for_a_result
 from fetometry.text import printable
 
 SCORES = "{dice:.4f}  {iou:.4f}  {hausdorff95_px:7.1f}  "
@@ -76,11 +76,18 @@ def segment(**arguments: Any) -> None:
 @click.argument("images", type=options.PATH)
 @click.argument("masks", type=options.PATH)
 @options.file
+@click.option(
+    "--unlabelled",
+    type=options.PATH,
+    metavar="INPUT",
+    multiple=True,
+    help="More scans to learn from, with no masks. It may be given several times.",
+)
 @options.choice("--features", "learned", "wavelet", help="The bundled encoder's, or the paper's.")
 @options.choice("--partition", "grid", "fcm", "hybrid", help="How to cut a scan into regions.")
 @options.choice("--graph", "loopy", "tree", help="All neighbours, or a spanning tree.")
 @_label_options
-def train(output: Path, **arguments: Any) -> None:
+def train(output: Path, unlabelled: tuple[Path, ...], **arguments: Any) -> None:
     """Learn structures from as few as two labelled scans.
 
     IMAGES and MASKS are folders whose files pair by name. A mask may be filled, a closed outline,
@@ -88,7 +95,9 @@ def train(output: Path, **arguments: Any) -> None:
     """
     from fetometry.pipeline.labelled import preview_path  # `--help` loads no NumPy.
 
-    model = fetometry.train(**arguments, output=output)
+    bar = ProgressBar("Reading the unlabelled scans", "Learning from them")
+    model = fetometry.train(**arguments, unlabelled=unlabelled or None, output=output, observer=bar)
+    bar.erase()
     for number, each in enumerate(model.classes, 1):
         print(
             printable(

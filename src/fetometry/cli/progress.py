@@ -12,6 +12,7 @@ from fetometry.workers.observer import Observer
 
 TERMINAL_INTERVAL_S = 0.1
 LOG_INTERVAL_S = 10.0
+BAR_WIDTH = 24
 _ERASE_LINE = "\r\x1b[K"
 _FAILURES = "failed", "not reported"
 
@@ -72,11 +73,14 @@ class Progress(Observer):
         self._shown = time.monotonic()
         seconds_each = (self._shown - self._started) / (self._done - self._reused)
         left = timedelta(seconds=round(seconds_each * (self._total - self._done)))
-        line = f"{self._done} of {self._total}, {left} left"
+        line = self._line(left)
         if self._is_terminal:
             print(_ERASE_LINE + line, end="", file=sys.stderr, flush=True)
         else:
             say(line)
+
+    def _line(self, left: timedelta) -> str:
+        return f"{self._done} of {self._total}, {left} left"
 
     def finish(self, *always: str) -> None:
         """Print the counts of `always` and any other that is not zero, and exit."""
@@ -84,3 +88,22 @@ class Progress(Observer):
         sys.stdout.flush()
         say(", ".join(f"{self._counts[name]} {name}" for name in names) + self._reused_note)
         sys.exit(1 if any(self._counts[name] for name in _FAILURES) else 0)
+
+
+class ProgressBar(Progress):
+    """For stages whose steps mean nothing to the user. Each has one of the `titles`."""
+
+    def __init__(self, *titles: str) -> None:
+        self._titles = iter(("", *titles))
+        super().__init__()
+
+    def begin(self, total: int, *, passed_over: int = 0) -> None:
+        super().begin(total, passed_over=passed_over)
+        self._title = next(self._titles)
+
+    def _line(self, left: timedelta) -> str:
+        bar = "#" * (BAR_WIDTH * self._done // self._total)
+        return f"{self._title} [{bar:-<{BAR_WIDTH}}] {left} left"
+
+    def erase(self) -> None:
+        _erase_progress()

@@ -7,13 +7,15 @@ import cv2
 import numpy as np
 
 from fetometry.geometry import transform, turning
-from fetometry.learning.encoding import BRIGHTNESS_FEATURES, EncodedImage
+from fetometry.learning.encoding import BRIGHTNESS_FEATURES, EncodedImage, coarse_cells
 from fetometry.learning.settings import Settings
 from fetometry.networks.maps import probability
 
 KEYPOINTS = 120
 # Keypoints are drawn from the structures, and from about this many lattice cells round them.
 KEYPOINT_REACH = 7.5
+# Templates are shortlisted by every sixth keypoint.
+SHORTLIST_STEP = 6
 MAX_DEPTH = 30.0
 # Each round looks for a keypoint's match within this many lattice cells of where the last put it.
 SEARCH_RADII = 40, 18, 9, 5
@@ -30,7 +32,7 @@ IN_PLACE_WEIGHT = 0.5
 MIRRORS = np.eye(2), np.diag([-1.0, 1.0])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Template:
     """What a model keeps of one training image, which is none of its pixels.
 
@@ -42,6 +44,7 @@ class Template:
     points: np.ndarray
     features: np.ndarray
     depths: np.ndarray
+    area_factor: float = 1.0
 
     @classmethod
     def of(cls, image: EncodedImage, masks: list[np.ndarray]) -> Template:
@@ -57,13 +60,13 @@ class Template:
         features = np.array([_unit_features(each)[chosen] for each in (image.features, mirrored)])
         return cls(
             points[chosen].astype(float),
-            features.astype(float).round(4),
-            halved.astype(float).round(1),
+            features,
+            halved,
         )
 
     @cached_property
     def full_depths(self) -> list[np.ndarray]:
-        return [cv2.resize(each.astype(np.float32), None, fx=2, fy=2) for each in self.depths]
+        return [cv2.resize(each, None, fx=2, fy=2) for each in self.depths]
 
     def has(self, structure: int) -> bool:
         return bool(self.depths[structure].max() > -MAX_DEPTH)
@@ -73,22 +76,23 @@ class Template:
 class Registration:
     """`log_odds` is each structure's prior on the lattice, and `area_factor` the anatomy's size.
 
-    `likeness` is the mean cosine between the best template's keypoints and what lies under them.
-    `familiarity` is that with their best matches anywhere, and rises as more of those are in place.
+    `similarity` is the mean cosine between the best template's keypoints and what lies under them.
+    `match_score` is that with their best matches anywhere, and rises as more of those are in place.
     """
 
     log_odds: list[np.ndarray]
     area_factor: float
-    likeness: float
-    familiarity: float
+    similarity: float
+    match_score: float
+    templates: tuple[Template, ...]
 
 
 @dataclass(frozen=True)
 class _Pose:
     template: Template
     matrix: np.ndarray
-    likeness: float
-    familiarity: float
+    similarity: float
+    match_score: float
 
 
 def signed_distance(mask: np.ndarray) -> np.ndarray:
@@ -109,9 +113,9 @@ def register(
     """Mix every template's poses, by how well they match and how the SVM's `decisions` agree."""
     settings = image.settings
     features = _unit_features(image.features)
-    poses = [_pose(each, side, image, features) for each in templates for side in (0, 1)]
+    poses = [_pose(*each, image, features) for each in _shortlist(templates, image)]
     probabilities = [_probabilities(pose, settings) for pose in poses]
-    scores = np.array([pose.likeness for pose in poses])
+    scores = np.array([pose.similarity for pose in poses])
     for number, of_pose in enumerate(probabilities):
         agreement = [_weighted_mean(decisions[key], share) for key, share in of_pose.items()]
         scores[number] += settings.agreement_weight * np.mean(agreement or [0])
@@ -128,19 +132,40 @@ def register(
             share = (mixed / total).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)
             mixed = np.log(share / (1 - share))
         log_odds.append(mixed)
-    log_areas = [np.linalg.slogdet(pose.matrix[:, :2])[1] for pose in poses]
+    log_areas = [
+        np.linalg.slogdet(pose.matrix[:, :2])[1] + np.log(pose.template.area_factor)
+        for pose in poses
+    ]
     area_factor = float(np.exp(np.average(log_areas, weights=weights)))
     return Registration(
         log_odds,
         area_factor,
-        likeness=max(pose.likeness for pose in poses),
-        familiarity=max(pose.familiarity for pose in poses),
+        similarity=max(pose.similarity for pose in poses),
+        match_score=max(pose.match_score for pose in poses),
+        templates=tuple(dict.fromkeys(pose.template for pose in poses)),
     )
+
+
+def quick_matches(templates: tuple[Template, ...], cells: np.ndarray) -> np.ndarray:
+    """(templates, 2): how well each side's keypoints match anywhere among a picture's `coarse_cells`."""
+    keypoints = np.array([each.features[:, ::SHORTLIST_STEP] for each in templates])
+    unit = cells / (np.linalg.norm(cells, axis=1, keepdims=True) + np.float32(1e-6))
+    cosines = unit @ keypoints.reshape(-1, cells.shape[1]).T
+    return cosines.max(0).reshape(keypoints.shape[:3]).mean(2)
+
+
+def _shortlist(templates: tuple[Template, ...], image: EncodedImage) -> list[tuple[Template, int]]:
+    """The templates and sides worth fitting. Those that match best have a like place and size."""
+    choices = [(each, side) for each in templates for side in (0, 1)]
+    if len(choices) <= image.settings.max_poses:
+        return choices
+    matches = quick_matches(templates, coarse_cells(image.features)).ravel()
+    return [choices[index] for index in np.argsort(-matches)[: image.settings.max_poses]]
 
 
 def _probabilities(pose: _Pose, settings: Settings) -> dict[int, np.ndarray]:
     return {
-        structure: probability(moved(depth, pose.matrix) / settings.layout_softness)
+        structure: probability(moved(depth, pose.matrix) / settings.atlas_softness)
         for structure, depth in enumerate(pose.template.full_depths)
         if pose.template.has(structure)
     }
@@ -168,7 +193,7 @@ def _pose(template: Template, side: int, image: EncodedImage, features: np.ndarr
     x, y = _cell_centres(image)
     points = template.points
     mirror = MIRRORS[side]
-    cosines = template.features[side].astype(np.float32) @ features.T
+    cosines = template.features[side] @ features.T
     matches = np.exp((cosines - cosines.max(1, keepdims=True)) / image.settings.match_temperature)
     matches = (matches / matches.sum(1, keepdims=True)).reshape(-1, len(y), len(x))
     middle = np.array([matches.sum((0, 1)) @ x, matches.sum((0, 2)) @ y]) / len(points)
@@ -178,7 +203,7 @@ def _pose(template: Template, side: int, image: EncodedImage, features: np.ndarr
         found, confidence = _matched(matches, x, y, expected, radius)
         matrix = _fitted(points, found, confidence**CONFIDENCE_POWER, mirror)
     judged = cosines, x, y, transform(points, matrix)
-    return _Pose(template, matrix, _likeness(*judged), _familiarity(*judged))
+    return _Pose(template, matrix, _similarity(*judged), _match_score(*judged))
 
 
 def _matched(
@@ -214,7 +239,7 @@ def _fitted(
     return np.column_stack([linear, weights @ found - linear @ (weights @ points)])
 
 
-def _likeness(cosines: np.ndarray, x: np.ndarray, y: np.ndarray, expected: np.ndarray) -> float:
+def _similarity(cosines: np.ndarray, x: np.ndarray, y: np.ndarray, expected: np.ndarray) -> float:
     """A keypoint that falls outside the picture counts as a poorish match."""
     column, row = ((expected - (x[0], y[0])) / (x[1] - x[0])).round().astype(int).T
     is_seen = (column >= 0) & (column < len(x)) & (row >= 0) & (row < len(y))
@@ -224,7 +249,7 @@ def _likeness(cosines: np.ndarray, x: np.ndarray, y: np.ndarray, expected: np.nd
     return float(seen.sum() + (~is_seen).sum() * seen[len(seen) // 4]) / len(expected)
 
 
-def _familiarity(cosines: np.ndarray, x: np.ndarray, y: np.ndarray, expected: np.ndarray) -> float:
+def _match_score(cosines: np.ndarray, x: np.ndarray, y: np.ndarray, expected: np.ndarray) -> float:
     row, column = np.divmod(cosines.argmax(1), len(x))
     strays = np.hypot(x[column] - expected[:, 0], y[row] - expected[:, 1])
     return float(cosines.max(1).mean() + IN_PLACE_WEIGHT * (strays < IN_PLACE_CELLS).mean())

@@ -25,19 +25,18 @@ def describe_expected_dice(
     image_count: int, scores: dict[str, tuple[float, ...]], *, from_strokes: bool
 ) -> str:
     """`scores` are by structure."""
-    trained = f"Trained on {image_count} image{'' if image_count == 1 else 's'}."
     if from_strokes:
-        return f"{trained} Strokes cannot tell how good it is; evaluate it against full masks."
+        return "Strokes cannot tell how good it is; evaluate it against full masks."
     ranges = {name: found for name, each in scores.items() if (found := dice_range(each))}
     if not ranges and image_count >= MIN_SCORES:
-        return f"{trained} Evaluate it on other scans to tell how good it is."
+        return "Evaluate it on other scans to tell how good it is."
     if not ranges:
         return (
-            f"{trained} That is too few to tell how good it is; "
+            "The labelled images are too few to tell how good it is; "
             f"label {MIN_SCORES} or more, or evaluate it on other scans."
         )
     parts = [
         f"{low:.2f} to {high:.2f}" + (f" for {name}" if len(scores) > 1 else "")
         for name, (low, high) in ranges.items()
     ]
-    return f"{trained} On scans like these, expect a mean Dice of {', '.join(parts)}."
+    return f"On scans like these, expect a mean Dice of {', '.join(parts)}."

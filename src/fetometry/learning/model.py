@@ -43,7 +43,8 @@ class Model:
 
     `tau` is that of eq. 2, and `h` that of eq. 3, with a row for each pair of classes. Learned
     features have a `context` or, in a model of version 1, `offsets`. `left_out_scores` has each
-    structure's Dice on some training images, each by a model that never saw it.
+    structure's Dice on some training images, each by a model that never saw it. Of the
+    `unlabelled_count` scans that training read, it learnt from its own masks of `pseudo_labelled_count`.
     """
 
     features: Features
@@ -59,6 +60,8 @@ class Model:
     image_count: int = 0
     left_out_scores: tuple[tuple[float, ...], ...] = ()
     from_strokes: bool = False
+    unlabelled_count: int = 0
+    pseudo_labelled_count: int = 0
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -68,7 +71,15 @@ class Model:
     def outlook(self) -> str:
         """How good the model is likely to be, in words."""
         scores = dict(zip(self.names, self.left_out_scores, strict=False))
-        return describe_expected_dice(self.image_count, scores, from_strokes=self.from_strokes)
+        expected = describe_expected_dice(self.image_count, scores, from_strokes=self.from_strokes)
+        return f"{self._training_in_words()} {expected}"
+
+    def _training_in_words(self) -> str:
+        trained = f"Trained on {self.image_count} image{'' if self.image_count == 1 else 's'}"
+        if not self.unlabelled_count:
+            return f"{trained}."
+        used = f"{self.pseudo_labelled_count or 'none'} of {self.unlabelled_count} unlabelled"
+        return f"{trained}, and on its own masks of {used}."
 
     def segment(self, scan: Scan, *, crf: bool = True, insist: bool = False) -> Segmentation:
         """Outline each panel of a frame.

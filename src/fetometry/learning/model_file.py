@@ -1,5 +1,6 @@
 """A model on disk: one JSON file, with no code in it."""
 
+import base64
 import hashlib
 import json
 import os
@@ -13,12 +14,14 @@ from fetometry.errors import FetometryError
 from fetometry.files import path_of, write_whole
 from fetometry.labels.values import MAX_CLASSES, LabelClass
 from fetometry.learning.atlas import KEYPOINTS, MIRRORS, Template
-from fetometry.learning.context import Context, Prior
+from fetometry.learning.context import Context, StructureModel
 from fetometry.learning.encoding import BRIGHTNESS_FEATURES, LATTICE_STRIDE
 from fetometry.learning.model import Graph, Model
+from fetometry.learning.older_formats import from_version_1, from_version_2
 from fetometry.learning.priors import Extent
 from fetometry.learning.settings import Settings
 from fetometry.learning.version_1 import Offsets
+from fetometry.learning.views import ExpectedView, ViewClassifier, pooled_size
 from fetometry.networks.encoder import ENCODER_FILE, Encoder, bundled_encoder
 from fetometry.networks.manifests import WEIGHTS, bundled_ids
 from fetometry.segmentation.crf import class_pairs
@@ -26,24 +29,9 @@ from fetometry.segmentation.features import WAVELET_FEATURES, Features, Partitio
 from fetometry.segmentation.svm import TAU_RANGE, Svm
 
 FORMAT = "fetometry-model"
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 50_000_000
 MAX_NUMBER = 1e6
-# Version 1 stored no settings, as all of its models had these.
-_VERSION_1_SETTINGS = {
-    "encoder": "c24b269f126e4833",
-    "working_side_px": 400,
-    "smoothing_sigma": 0.7,
-    "texture_window": 3,
-    "cell": 4,
-    "clusters": 12,
-    "fcm_crumb": 5,
-    "hybrid_rounds": 3,
-    "hybrid_compactness": 0.08,
-    "mean_removed": 0.5,
-    "brightness_weight": 1.5,
-    "surroundings_cells": 3.0,
-}
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
@@ -65,7 +53,14 @@ def model_id(model: Model) -> str:
 
 def _encoded(model: Model) -> bytes:
     content = {"format": FORMAT, "version": VERSION, "model": asdict(model)}
-    return json.dumps(content, default=np.ndarray.tolist).encode() + b"\n"
+    return json.dumps(content, default=_packed).encode() + b"\n"
+
+
+def _packed(array: np.ndarray) -> Any:
+    """The templates, which are most of a model, go as base 64: lists would be slow to read."""
+    if array.dtype == np.float32:
+        return base64.b64encode(array.astype("<f4").tobytes()).decode()
+    return array.tolist()
 
 
 def load_model(source: str | os.PathLike[str]) -> Model:
@@ -96,22 +91,8 @@ def _current_form(content: Any, path: Path) -> dict[str, Any]:
         raise ValueError("another format")
     if content["version"] > VERSION:
         raise FetometryError(f"{path} comes from a newer fetometry; upgrade to open it.")
-    return _from_version_1(content) if content["version"] == 1 else {**content["model"]}
-
-
-def _from_version_1(content: Any) -> dict[str, Any]:
-    """It had one structure, and kept only the mean of its left-out scores."""
-    stored = content["model"]
-    encoder = content["encoder"] or _VERSION_1_SETTINGS["encoder"]
-    dice = stored["left_out_dice"]
-    return {
-        **stored,
-        "settings": _VERSION_1_SETTINGS | {"encoder": encoder},
-        "classes": [asdict(LabelClass())],
-        "svms": [stored["svm"]],
-        "context": None,
-        "left_out_scores": [] if dice is None else [[dice]],
-    }
+    stored = from_version_1(content) if content["version"] == 1 else {**content["model"]}
+    return stored if content["version"] == VERSION else from_version_2(stored)
 
 
 def _decoded(stored: dict[str, Any], path: Path) -> Model:
@@ -150,6 +131,8 @@ def _decoded(stored: dict[str, Any], path: Path) -> Model:
         image_count=int(stored["image_count"]),
         left_out_scores=tuple(tuple(map(_number, each)) for each in stored["left_out_scores"]),
         from_strokes=bool(stored["from_strokes"]),
+        unlabelled_count=int(stored["unlabelled_count"]),
+        pseudo_labelled_count=int(stored["pseudo_labelled_count"]),
     )
 
 
@@ -170,28 +153,42 @@ def _context(
     stored: dict[str, Any], encoder: Encoder, settings: Settings, structures: int
 ) -> Context:
     width, height = encoder.input_size
-    if settings.working_side_px != width or len(stored["priors"]) != structures:
+    if settings.working_side_px != width or len(stored["structures"]) != structures:
         raise ValueError("the context does not fit the model")
     depths_shape = structures, height // LATTICE_STRIDE // 2, width // LATTICE_STRIDE // 2
-    templates = tuple(
-        Template(
-            points=_numbers(each["points"], KEYPOINTS, 2),
-            features=_numbers(each["features"], len(MIRRORS), KEYPOINTS, encoder.channels),
-            depths=_numbers(each["depths"], *depths_shape),
-        )
-        for each in stored["templates"]
-    )
+    templates = tuple(_template(each, encoder, depths_shape) for each in stored["templates"])
     size = encoder.channels + BRIGHTNESS_FEATURES
-    return Context(templates, tuple(each and _prior(each, size) for each in stored["priors"]))
+    models = tuple(each and _structure_model(each, size) for each in stored["structures"])
+    return Context(templates, models, stored["view"] and _expected_view(stored["view"], encoder))
 
 
-def _prior(stored: dict[str, Any], size: int) -> Prior:
+def _template(stored: dict[str, Any], encoder: Encoder, depths_shape: tuple[int, ...]) -> Template:
+    area_factor = _number(stored["area_factor"])
+    if area_factor < 1 / MAX_NUMBER:
+        raise ValueError("a template has no area")
+    features = _numbers(stored["features"], len(MIRRORS), KEYPOINTS, encoder.channels)
+    return Template(
+        points=_numbers(stored["points"], KEYPOINTS, 2),
+        features=features.astype(np.float32),
+        depths=_numbers(stored["depths"], *depths_shape).astype(np.float32),
+        area_factor=area_factor,
+    )
+
+
+def _expected_view(stored: dict[str, Any], encoder: Encoder) -> ExpectedView:
+    views = len(stored["expected"])
+    weights = _numbers(stored["classifier"]["weights"], views, pooled_size(encoder.channels))
+    classifier = ViewClassifier(weights, _numbers(stored["classifier"]["biases"], views))
+    return ExpectedView(classifier, _numbers(stored["expected"], views))
+
+
+def _structure_model(stored: dict[str, Any], size: int) -> StructureModel:
     areas = tuple(map(_number, stored["extent"]["areas"]))
     pieces = tuple(map(int, stored["extent"]["pieces"]))
     if min(areas) < 1 or min(pieces) < 1:
         raise ValueError("an empty extent")
     extent = Extent(areas, pieces, int(stored["extent"]["absences"]))
-    return Prior(_svm(stored["close_up"], size), _svm(stored["border"], size), extent)
+    return StructureModel(_svm(stored["close_up"], size), _svm(stored["border"], size), extent)
 
 
 def _offsets(stored: dict[str, Any]) -> Offsets:
@@ -200,6 +197,8 @@ def _offsets(stored: dict[str, Any]) -> Offsets:
 
 
 def _numbers(value: Any, *shape: int) -> np.ndarray:
+    if isinstance(value, str):
+        value = np.frombuffer(base64.b64decode(value, validate=True), "<f4")
     numbers = np.asarray(value, float).reshape(shape)
     if not (np.abs(numbers) < MAX_NUMBER).all():
         raise ValueError("a number is out of range")

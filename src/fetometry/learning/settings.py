@@ -26,11 +26,12 @@ class Settings(PaperSettings):
     close_up_share: float = setting(0.55, 0, 1)
 
     # The atlas.
+    max_poses: int = setting(4, 1, 64)
     match_temperature: float = setting(0.05, 0.01, 10)
     pose_temperature: float = setting(0.05, 0.01, 10)
     agreement_weight: float = setting(0.2, 0, 10)
-    layout_softness: float = setting(2.5, 0.1, 50)
-    layout_weight: float = setting(0.2, 0, 10)
+    atlas_softness: float = setting(2.5, 0.1, 50)
+    atlas_weight: float = setting(0.2, 0, 10)
 
     # Priors. At `blur_area`, the encoder's cells leave a structure's area unsure by a factor of e.
     blur_area: float = setting(70.0, 0, 10_000)
@@ -48,12 +49,13 @@ class Settings(PaperSettings):
     border_stiffness: float = setting(60.0, 0, 1000)
 
     # A structure is absent below `min_peak`, or where the anatomy is unlike the training images'.
-    # For one over `small_area`, a clearer border makes up for less familiar anatomy.
+    # For one over `small_area`, a clearer border or a surer view makes up for less familiar anatomy.
     min_peak: float = setting(-0.55, -10, 10)
-    min_likeness: float = setting(0.3, -1, 1)
+    min_similarity: float = setting(0.3, -1, 1)
     small_area: float = setting(600.0, 0, 100_000)
-    familiarity_weight: float = setting(4.6, 0, 100)
-    min_support: float = setting(3.8, -100, 100)
+    match_weight: float = setting(4.6, 0, 100)
+    view_weight: float = setting(1.0, 0, 100)
+    min_support: float = setting(2.9, -100, 100)
 
 
 def learned_settings() -> Settings:

@@ -16,7 +16,7 @@ from fetometry.labels.sources import LabelSource, read_drawing
 from fetometry.labels.values import require_same_size
 from fetometry.learning.examples import Example
 from fetometry.learning.model import Graph, Model
-from fetometry.learning.training import fit_model
+from fetometry.learning.training import Fitted, fit_model
 from fetometry.pipeline.pairing import Pair, pair_with_masks
 from fetometry.scans.reader import Source, read
 from fetometry.segmentation.features import Features, Partition
@@ -53,7 +53,7 @@ class TrainingSet:
             scan = read(item.scan, frame=item.frame)
             yield Example(drawing.name, scan, self._legend.labels(drawing, scan.pixels.shape))
 
-    def fit(self, features: Features, partition: Partition, graph: Graph) -> Model:
+    def fit(self, features: Features, partition: Partition, graph: Graph) -> Fitted:
         return fit_model(
             self._examples(),
             len(self._items),
@@ -65,7 +65,7 @@ class TrainingSet:
 
     def sheet_models(self) -> list[Model]:
         """The paper's method, on each partition of its Fig. 4."""
-        return [self.fit("wavelet", partition, "loopy") for partition in SHEET_PARTITIONS]
+        return [self.fit("wavelet", partition, "loopy").model for partition in SHEET_PARTITIONS]
 
     def save_preview(self, path: Path) -> None:
         examples = list(islice(self._examples(), PREVIEWED_IMAGES))

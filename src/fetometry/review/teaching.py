@@ -225,7 +225,7 @@ class Teaching:
                 features="learned",
                 partition="grid",
                 graph="loopy",
-            )
+            ).model
             if self._problem:
                 self._model_path.replace(self._model_path.with_suffix(".unreadable"))
             save_model(model, self._model_path)
