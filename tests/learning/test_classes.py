@@ -109,6 +109,7 @@ def test_a_disc_has_its_sizes_on_oblong_pixels_too(radius, aspect):
     (size,) = region_properties(mask, ["disc"], [panel])
     expected = np.pi * (radius / 10) ** 2, 2 * np.pi * radius / 10, 2 * radius / 10
     assert (size.area, size.perimeter, size.longest_diameter) == pytest.approx(expected, rel=0.02)
+    assert size.short_axis == pytest.approx(2 * radius / 10, rel=0.03)
     assert region_properties(cv2.circle(mask, (5, 5), 3, 1, -1), ["disc"], [panel])[0].pieces == 2
 
 

@@ -7,11 +7,20 @@ import numpy as np
 from playwright.sync_api import expect
 
 from fetometry.labels.legend import read_labels
-from fetometry.learning.brush import Brush
-from fetometry.scans.scan import Scan
 from fetometry.segmentation.scores import dice
-from tests.helpers import cli, dicom, save, save_dicom, simulated
-from tests.review.driving import Held, drag, pick, press, settle, type_in, visit
+from tests.helpers import cli, csv_rows, dicom, save, save_dicom, simulated, wait_until
+from tests.review.driving import (
+    Held,
+    choose_in,
+    drag,
+    on_screen,
+    pick,
+    press,
+    settle,
+    touch,
+    type_in,
+    visit,
+)
 
 FETUS = simulated("sagittal")
 
@@ -30,13 +39,9 @@ def mask(out, name):
     return read_labels(out / f"taught/masks/{name}.png")
 
 
-def spine_and_ring(truth):
-    rows, columns = np.nonzero(truth)
-    places = np.linspace(columns.min() + 20, columns.max() - 20, 5).astype(int)
-    left, top, width, height = cv2.boundingRect(cv2.dilate(truth.view(np.uint8), np.ones((61, 61))))
-    right, bottom = left + width, top + height
-    ring = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
-    return [(x, rows[columns == x].mean()) for x in places], ring
+def ring_round(truth):
+    (border,), _ = cv2.findContours(truth.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return border[:: len(border) // 14, 0]
 
 
 def test_two_masks_train_a_model_for_the_command_line(page, serve, labelled, out, tmp_path):
@@ -45,11 +50,7 @@ def test_two_masks_train_a_model_for_the_command_line(page, serve, labelled, out
     teach(page, serve(images, "-o", out)[1], 4)
     for seed in range(2):
         pick(page, f"{seed}.png")
-        spine, ring = spine_and_ring(simulated("sagittal", seed).mask)
-        press(page, "f")
-        drag(page, *spine)
-        press(page, "b")
-        drag(page, *ring)
+        drag(page, *ring_round(simulated("sagittal", seed).mask))
         press(page, "Enter")
         assert dice(mask(out, seed) > 0, simulated("sagittal", seed).mask) > 0.85
     press(page, "t", "u")
@@ -189,14 +190,43 @@ def test_typing_goes_on_while_the_last_name_is_saved(page, serve, labelled, out)
     assert [box.input_value() for box in boxes.all()] == ["fetus", "amniotic pocket", "class 3"]
 
 
-def test_strokes_act_near_where_they_are_drawn():
-    brush = Brush(Scan.from_array(FETUS.pixels))
-    labels = FETUS.mask.astype(np.uint8)
-    spine, ring = (np.int32(points) for points in spine_and_ring(FETUS.mask))
-    short = np.int32([spine[2], spine[2] + (30, 0)])
-    after = brush.apply(labels, short, 12, 0)
-    assert 0 < (labels != after).sum() < 0.15 * labels.sum()
-    labels[10:30, 10:30] = 1
-    assert np.array_equal(brush.apply(labels, ring, 12, 0), FETUS.mask)
-    round_the_stray = np.int32([(2, 2), (70, 2), (70, 70), (2, 70), (2, 2)])
-    assert np.array_equal(brush.apply(labels, round_the_stray, 4, 0), FETUS.mask)
+def test_no_work_is_lost_to_naming_a_class_or_to_another_start(page, serve, labelled, out):
+    teach(page, serve(labelled[0] / "0.png", "-o", out)[1], 1)
+    page.locator("#add-class").click()
+    settle(page)
+    type_in(page.locator(".class input").first, "cyst")
+    drag(page, (100, 200), (200, 200), (200, 300), (100, 300), (100, 200))
+    expect(page.locator(".class .muted").first).to_contain_text("px²")
+    press(page, "Enter")
+    page.get_by_label("Remove class 2").click()
+    expect(page.locator(".class")).to_have_count(1)
+
+    choose_in(page.locator("#start"), "The automatic outline")
+    expect(page.locator("#question")).to_contain_text("accepted mask")
+    press(page, "Enter")
+    expect(page.locator("#mask-badge")).to_have_text("Accepted")
+    table = out / "structures.csv"
+    wait_until(lambda: table.exists() and [row["class"] for row in csv_rows(table)] == ["cyst"])
+    press(page, "r")
+    expect(page.locator(".class .muted")).to_have_text("none here")
+    press(page, "Enter")
+    expect(page.locator("#mask-badge")).to_have_text("Accepted as empty")
+
+
+def test_a_stroke_shows_what_it_will_take_and_a_pinch_draws_none(tablet, serve, labelled, out):
+    teach(tablet, serve(labelled[0] / "0.png", "-o", out)[1], 1)
+    rows, columns = np.nonzero(FETUS.mask)
+    x, y = columns.mean(), rows.mean()
+    left, right = on_screen(tablet, [(x - 90, y), (x + 90, y)])
+    touch(tablet, [left], [left + 9], [left + 9, right], [left, right + 9])
+    expect(tablet.locator("#mask-badge")).to_have_text("Not yet accepted")
+    tablet.mouse.move(*left)
+    tablet.mouse.down()
+    tablet.mouse.move(*right)
+    painted = """() => document.getElementById("mask").getContext("2d")
+        .getImageData(0, 0, 800, 540).data.filter((value, at) => at % 4 === 3 && value).length"""
+    shown = wait_until(lambda: tablet.evaluate(painted))
+    tablet.mouse.up()
+    settle(tablet)
+    press(tablet, "Enter")
+    assert np.count_nonzero(mask(out, 0)) == shown

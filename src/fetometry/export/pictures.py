@@ -23,10 +23,12 @@ def png_bytes(pixels: np.ndarray) -> bytes:
     return cv2.imencode(".png", pixels if pixels.ndim == 2 else pixels[..., ::-1])[1].tobytes()
 
 
-def mask_png(labels: np.ndarray, names: Sequence[str]) -> bytes:
+def mask_png(labels: np.ndarray, names: Sequence[str], *, always_named: bool = False) -> bytes:
     """0 and 255 for one structure. Several have their numbers, and their names for `evaluate`."""
     if len(names) == 1:
-        return png_bytes(labels > 0)
+        if not always_named:
+            return png_bytes(labels > 0)
+        labels = (labels > 0) * np.uint8(255)
     text = PngImagePlugin.PngInfo()
     text.add_itxt(CLASS_NAMES_KEY, "\n".join(" ".join(name.split()) for name in names))
     content = io.BytesIO()

@@ -24,6 +24,10 @@ STRUCTURE_COLUMNS = (
     "longest_diameter",
     "pieces",
     "unit",
+    "short_axis",
+    "piece_diameters",
+    "piece_short_axes",
+    "source",
 )
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[ \"]*[=+\-@])|^(?=[\t\r])")
 _RISKY = re.compile(r"^[ \"=+\-@]|[;\t\r\n]")
@@ -72,9 +76,17 @@ def flattened(stored: dict[str, Any]) -> Row:
     return row
 
 
-def structure_row(file: str, frame: int, size: RegionProperties) -> Row:
-    """A row of structures.csv."""
-    cells = {"file": file, "frame": frame, "class": size.name} | vars(size)
+def structure_row(file: str, frame: int, size: RegionProperties, source: str = "segment") -> Row:
+    """A row of structures.csv. `source` is where its mask came from: `segment`, or `teach`."""
+    cells = vars(size) | {
+        "file": file,
+        "frame": frame,
+        "class": size.name,
+        "short_axis": size.short_axis,
+        "piece_diameters": " ".join(str(longest) for longest, _ in size.piece_axes) or None,
+        "piece_short_axes": " ".join(str(short) for _, short in size.piece_axes) or None,
+        "source": source,
+    }
     return {column: cells[column] for column in STRUCTURE_COLUMNS}
 
 

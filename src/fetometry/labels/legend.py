@@ -109,6 +109,16 @@ def legend_of(
     return Legend(tuple(classes) or (LabelClass(),), numbers, reading)
 
 
+def written_names(surveys: Sequence[Survey], reading: Reading | None) -> Sequence[str]:
+    """The names that fetometry wrote in its masks, if they agree and every class is in them."""
+    written = {each.class_names for each in surveys if each.class_names}
+    if len(written) != 1:
+        return ()
+    (names,) = written
+    found = [each.name for each in legend_of(surveys, reading=reading).classes]
+    return names if are_unnamed(found) and len(found) == len(names) else ()
+
+
 def _groups(surveys: Sequence[Survey], blanks: set[Mark]) -> list[list[Mark]]:
     """Marks that mean the same: a name in another case, or a colour that JPEG has moved."""
     is_soft = any(each.form == Form.SOFTENED for each in surveys)

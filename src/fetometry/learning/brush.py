@@ -1,4 +1,4 @@
-"""A stroke that spreads over what looks alike, but only near where it is drawn."""
+"""A stroke that spreads over what looks alike, but only near where it is drawn. A ring fills."""
 
 import cv2
 import numpy as np
@@ -16,14 +16,16 @@ from fetometry.segmentation.partition import grid_of
 COMPONENTS = 62
 H = np.array([[0.5, 0.0]])
 MASK_LOG_ODDS = 1.0
-# A stroke reaches this many of its own lengths, and at least this many of its widths.
+# A dab takes only what it covers. Past so many widths, a stroke reaches this share of its length.
+DAB_WIDTHS = 2
 ADDING_REACH = 0.5
 REMOVING_REACH = 0.25
-MIN_REACH_WIDTHS = 2
-# A stroke is a ring if its ends lie within this share of its length of each other.
-MAX_RING_GAP = 0.12
-# A background ring with this much of a class inside it is round the structure, not round a stray.
-RINGED_SHARE = 0.25
+# A ring comes back to within this share of its length.
+MAX_RING_GAP = 0.15
+# Its area over its length squared is 0.08 for a circle, and less than this for a scribble.
+MIN_RING_ROUNDNESS = 0.012
+# A piece of another class with this much of it in a ring lies within the structure, and stays.
+SURROUNDED_SHARE = 0.9
 
 
 def stroke_mask(points: np.ndarray, width: int, shape: tuple[int, ...]) -> np.ndarray:
@@ -49,16 +51,15 @@ class Brush:
 
     def apply(self, labels: np.ndarray, points: np.ndarray, width: int, label: int) -> np.ndarray:
         """New (height, width) `labels`, after a stroke of class `label`, or 0 for background."""
-        stroke = stroke_mask(points, width, labels.shape)
-        inside = _ringed(points, stroke)
-        reach = _reach(points, width, label)
-        if inside is None:
-            changed = self._spread(labels, stroke, reach, label)
-        elif label:
-            changed = inside & (labels == 0)
+        if _is_ring(points):
+            changed = _enclosed(points, labels.shape)
+            if label:
+                changed &= ~_surrounded(labels, changed, label)
         else:
-            changed = _ruled_out(labels, inside) | self._spread(labels, stroke, reach, label)
-        return np.where(changed | stroke, np.uint8(label), labels)
+            stroke = stroke_mask(points, width, labels.shape)
+            reach = _reach(points, width, label)
+            changed = stroke | self._spread(labels, stroke, reach, label) if reach else stroke
+        return np.where(changed, np.uint8(label), labels)
 
     def _spread(
         self, labels: np.ndarray, stroke: np.ndarray, reach: float, label: int
@@ -86,26 +87,38 @@ class Brush:
         return pieces == pieces[stroke].max(initial=-1)
 
 
-def _length(points: np.ndarray) -> float:
-    return float(cv2.arcLength(points, closed=False))
-
-
 def _reach(points: np.ndarray, width: int, label: int) -> float:
+    """In pixels, beyond the stroke's edge."""
     share = ADDING_REACH if label else REMOVING_REACH
     extent = float(np.hypot(*np.ptp(points, 0)))
-    return max(share * extent, MIN_REACH_WIDTHS * width)
+    return share * max(extent - DAB_WIDTHS * width, 0)
 
 
-def _ringed(points: np.ndarray, stroke: np.ndarray) -> np.ndarray | None:
-    """What a closed stroke surrounds, or None for any other."""
-    is_closed = np.hypot(*(points[0] - points[-1])) < MAX_RING_GAP * _length(points)
-    inside = cv2.fillPoly(np.zeros(stroke.shape, np.uint8), [points], 1).view(bool)
-    has_room = np.count_nonzero(inside & ~stroke) > np.count_nonzero(stroke) / 2
-    return inside if is_closed and has_room else None
+def _is_ring(points: np.ndarray) -> bool:
+    """Its ends may fall short of each other, or pass each other."""
+    along = np.r_[0, np.hypot(*np.diff(points, axis=0).T).cumsum()]
+    length = along[-1]
+    if cv2.contourArea(points) <= MIN_RING_ROUNDNESS * length**2:
+        return False
+    to_start = points[along >= 2 / 3 * length] - points[0]
+    to_end = points[along <= length / 3] - points[-1]
+    return bool(np.hypot(*np.vstack([to_start, to_end]).T).min() < MAX_RING_GAP * length)
 
 
-def _ruled_out(labels: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Of a class that a background ring surrounds, all outside it; of any other, what is inside."""
-    totals = np.bincount(labels.ravel())
-    is_ringed = np.bincount(labels[inside], minlength=len(totals)) >= RINGED_SHARE * totals
-    return is_ringed[labels] != inside
+def _enclosed(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Up to the middle of the line, so the brush's width plays no part."""
+    inside = cv2.fillPoly(np.zeros(shape, np.uint8), [points], 1)
+    # Where the line goes round twice, OpenCV leaves a hole.
+    borders, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.drawContours(inside, borders, -1, 1, cv2.FILLED).view(bool)
+
+
+def _surrounded(labels: np.ndarray, inside: np.ndarray, label: int) -> np.ndarray:
+    """The pieces of other classes that lie within a ring, as a cyst does in its organ."""
+    surrounded = np.zeros_like(inside)
+    for other in set(np.unique(labels[inside]).tolist()) - {0, label}:
+        count, pieces = cv2.connectedComponents((labels == other).view(np.uint8))
+        within = np.bincount(pieces[inside], minlength=count)
+        is_within = within >= SURROUNDED_SHARE * np.bincount(pieces.ravel())
+        surrounded |= is_within[pieces] & (pieces > 0)
+    return surrounded

@@ -10,7 +10,7 @@ from fetometry.export.label_preview import PREVIEWED_IMAGES, draw_preview
 from fetometry.export.pictures import save_png
 from fetometry.export.sheet import SHEET_PARTITIONS, draw_sheet
 from fetometry.labels.drawing import Drawing
-from fetometry.labels.legend import legend_of, read_labels, survey
+from fetometry.labels.legend import legend_of, read_labels, survey, written_names
 from fetometry.labels.meaning import Reading
 from fetometry.labels.sources import LabelSource, read_drawing
 from fetometry.labels.values import require_same_size
@@ -42,6 +42,7 @@ class TrainingSet:
     ) -> None:
         self._items = items
         surveys = [survey(drawing, reading) for drawing in self._drawings()]
+        names = names or written_names(surveys, reading)
         self._legend = legend_of(surveys, names=names, reading=reading)
 
     def _drawings(self) -> Iterator[Drawing]:

@@ -54,6 +54,7 @@ class Background:
                 self._stopping.wait(RETRY_S)
         with suppress(FetometryError):  # Another program holds the store; the marks stay in it.
             self._publisher.finish()
+            self._teaching.sizes.catch_up()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -85,7 +86,7 @@ class Background:
 
     def _do_one_thing(self) -> None:
         publisher = self._publisher
-        if publisher.publish_edited():
+        if publisher.publish_edited() or self._teaching.sizes.catch_up():
             return
         if self._exams.stale_count:
             self._exams.refresh_one()
@@ -111,5 +112,6 @@ class Background:
             "exams": [self._exams.rows[key] for key in distinct if isinstance(key, int)],
             "next": since + len(changed),
             "has_more": len(changed) == ROWS_PER_REPLY,
-            "warning": self._error or self._publisher.problem,
+            "warning": self._error or self._publisher.problem or self._teaching.sizes.problem,
+            "teaching": self._teaching.revision,
         }

@@ -106,8 +106,10 @@ def create_app(
         ("GET", "/exams/{number:int}/report"): exams.report,
         ("GET", "/teach"): teaching.state,
         ("POST", "/teach/names"): teaching.rename,
+        ("POST", "/teach/remove"): teaching.remove,
         ("POST", "/teach/train"): lambda _: teaching.train(),
         ("POST", f"{frame}/view"): teaching.view,
+        ("POST", f"{frame}/preview"): teaching.preview,
         ("POST", f"{frame}/act"): teaching.act,
     }
     routes = [

@@ -3,6 +3,7 @@
 import base64
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import lru_cache
 
@@ -17,15 +18,14 @@ from fetometry.labels.values import MAX_CLASSES, LabelClass
 from fetometry.learning.brush import Brush, stroke_mask
 from fetometry.learning.examples import Example
 from fetometry.learning.model import Model
-from fetometry.learning.model_file import load_model, save_model
-from fetometry.learning.region_properties import region_properties
 from fetometry.learning.result import Segmentation
 from fetometry.learning.training import fit_model
 from fetometry.review.requests import BadRequestError, Json, StaleError, choice, parsing
 from fetometry.review.scans import Key, Scans
-from fetometry.review.taught_masks import TaughtMasks, packed, unpacked
+from fetometry.review.taught_masks import TaughtMasks, as_text
+from fetometry.review.taught_model import TaughtModel
+from fetometry.review.taught_sizes import TaughtSizes
 from fetometry.store.history import State, Step
-from fetometry.store.layout import TAUGHT_MODEL
 from fetometry.store.store import Store
 
 MIN_MASKS = 2
@@ -40,17 +40,11 @@ class Teaching:
         self._scans = scans
         self._store = store
         self._masks = TaughtMasks(scans, store)
-        self._model_path = store.folder / TAUGHT_MODEL
-        self._model = model
-        self._problem: str | None = None
-        if model is None and self._model_path.exists():
-            try:
-                self._model = load_model(self._model_path)
-            except FetometryError as error:
-                self._problem = f"{error} The masks are kept, so Train makes a new one."
+        self._classes = self._masks.classes
         if model and not self._masks.stored_count:
-            self._masks.rename(list(model.names))
-        self._trainings = 0
+            self._classes.rename(list(model.names))
+        self._model = TaughtModel(store, self._classes, model)
+        self.sizes = TaughtSizes(scans, store, self._masks)
         self._training = threading.Lock()
         self._is_open = False
         self._has_taken_in = False
@@ -58,39 +52,71 @@ class Teaching:
         self._proposal = lru_cache(maxsize=6)(self._propose)
         self._brush = lru_cache(maxsize=3)(lambda number, frame: Brush(scans.scan(number, frame)))
 
+    @property
+    def revision(self) -> str:
+        """It changes whenever `state` does, so that another window can follow."""
+        return repr((self._classes.by_slot, self._masks.stored_count, self._model.edition))
+
     def state(self) -> Json:
         self._is_open = True
         if self._scans.is_complete and not self._has_taken_in:
             self._has_taken_in = True
             self._masks.take_in_files()
         return {
-            "names": self._masks.names,
+            "revision": self.revision,
+            "names": self._classes.names,
             "inks": CLASS_INKS,
             "accepted": len(self._masks.accepted()),
-            "model": self._model and self._model.outlook,
-            "problem": self._problem,
-            "folder": str(self._model_path.parent),
+            "model": self._model.current and self._model.current.outlook,
+            "problem": self._model.problem,
+            "folder": str(self._model.path.parent),
         }
 
     def row(self, number: int) -> Json:
         return {"taught": self._masks.frames(number), "unsure": self._doubts.get(number)}
 
     def rename(self, request: Json) -> Json:
-        """Classes may be renamed or added. None can go, as masks hold their numbers."""
+        """Rename classes, or add some at the end. `before` has the names that the page showed."""
         with parsing():
             typed = [" ".join(name.split()) for name in request["names"]]
         names, _ = checked_options(typed, None)
-        with self._store.database.writing():
-            if request.get("before") != self._masks.names:
-                raise StaleError
-            if not len(self._masks.names) <= len(names) <= MAX_CLASSES:
+        with self._changing_classes(request):
+            if not len(self._classes.names) <= len(names) <= MAX_CLASSES:
                 raise FetometryError(f"There can be up to {MAX_CLASSES} classes.")
-            self._masks.rename(names)
+            self._classes.rename(names)
         return self.state()
+
+    def remove(self, request: Json) -> Json:
+        """Remove a class. Unless it `is_confirmed`, one that masks hold stays, and they are counted."""
+        with parsing():
+            place = range(len(self._classes.names)).index(request["place"])
+        if len(self._classes.names) == 1:
+            raise FetometryError("The only class can be renamed, but not removed.")
+        if not request.get("is_confirmed") and (count := self._masks.count_holding(place + 1)):
+            return self.state() | {"held_by": count}
+        with self._changing_classes(request):
+            self._classes.remove(place)
+        return self.state()
+
+    @contextmanager
+    def _changing_classes(self, request: Json) -> Iterator[None]:
+        """The masks' files, their sizes and the model all follow."""
+        with self._masks.lock:
+            for place in self._masks.accepted():
+                self._masks.take_in_edit(*place)
+            with self._store.database.writing():
+                before = self._classes.by_slot
+                if request.get("before") != self._classes.names:
+                    raise StaleError
+                yield
+            after = self._classes.by_slot
+            self.sizes.rename({before[slot]: after[slot] for slot in before.keys() & after.keys()})
+            self._masks.write_all_files()
+            self._model.follow_names()
 
     def rank_one(self) -> bool:
         """Find how unsure the model is of one more scan, if Teach is in use and any is left."""
-        model = self._model
+        model = self._model.current
         doubts = self._doubts
         number = len(doubts)
         if not (model and self._is_open) or number >= self._scans.done:
@@ -110,37 +136,44 @@ class Teaching:
         if start == "bundled":
             found = Outliner().segment(scan)
             return found, None if found.mask.any() else "No fetal view was found to outline here."
-        if start != "model" or self._model is None:
+        model = self._model.current
+        if start != "model" or model is None:
             return None, None
-        found = self._model.segment(scan)
+        found = model.segment(scan)
         if found.mask.any():
             return found, None
-        guessed = self._model.segment(scan, insist=True)
-        return guessed, "Nothing here is like the accepted masks. This is only the likeliest place."
+        guessed = model.segment(scan, insist=True)
+        return (
+            guessed,
+            "Nothing here is like the accepted masks. This is only the likeliest place; Clear takes it away.",
+        )
 
     def _started(self, number: int, frame: int, start: str) -> np.ndarray:
         proposal, _ = self._proposal(number, frame, start)
         if proposal is None:
             return np.zeros_like(self._scans.scan(number, frame).pixels)
-        return proposal.labels * (proposal.labels <= len(self._masks.names))
+        if start == "model":
+            return self._model.numbered(proposal.labels)
+        return proposal.labels * (proposal.labels <= len(self._classes.names))
 
     def _shown(self, number: int, frame: int, state: State, start: str) -> np.ndarray:
         stored = _own_mask(state)
-        return unpacked(stored) if stored else self._started(number, frame, start)
+        return self._masks.unpacked(stored) if stored else self._started(number, frame, start)
 
     def view(self, number: int, frame: int, request: Json) -> Json:
         start = choice(request, "start", *STARTS)
+        self._masks.take_in_edit(number, frame)
         step = self._masks.latest(number, frame)
         labels = self._shown(number, frame, step.state, start)
         is_fresh = not _own_mask(step.state)
         proposal, note = self._proposal(number, frame, start) if is_fresh else (None, None)
-        sizes = region_properties(labels, self._masks.names, self._scans.scan(number, frame).panels)
+        sizes = self.sizes.of(number, frame, labels)
         unsure = None
         if proposal and request.get("unsure"):
             unsure = png_bytes(1 - np.abs(2 * proposal.marginals - 1))
         return {
             "version": self._version(step),
-            "labels": packed(labels),
+            "labels": as_text(labels),
             "unsure": base64.b64encode(unsure).decode() if unsure else None,
             "sizes": list(map(asdict, sizes)),
             "is_accepted": bool(step.state.get("accepted")),
@@ -151,7 +184,14 @@ class Teaching:
 
     def _version(self, step: Step) -> str:
         """With no mask of its own, what a frame shows depends on the model."""
-        return str(step.id) if _own_mask(step.state) else f"{step.id}.{self._trainings}"
+        edition = 0 if _own_mask(step.state) else self._model.edition
+        return f"{step.id}.{self._classes.removed_count}.{edition}"
+
+    def preview(self, number: int, frame: int, request: Json) -> Json:
+        """What a stroke would make of the mask if it ended here. Nothing is saved."""
+        start = choice(request, "start", *STARTS)
+        labels = self._shown(number, frame, self._masks.latest(number, frame).state, start)
+        return {"labels": as_text(self._stroked(number, frame, labels, request))}
 
     def act(self, number: int, frame: int, request: Json) -> Json:
         """Stroke, restart, accept, withdraw, undo or redo, on the `version` that the page shows."""
@@ -165,11 +205,12 @@ class Teaching:
             step = self._travelled(before, action)
         else:
             step = Step(0, self._after(number, frame, before.state, request), undo=before.id)
-        with self._store.database.writing():
-            if self._masks.latest(number, frame).id != before.id:
-                raise StaleError
-            self._masks.put(number, frame, step)
-        self._masks.follow_with_file(before.state, step.state)
+        with self._masks.lock:
+            with self._store.database.writing():
+                if request["version"] != self._version(self._masks.latest(number, frame)):
+                    raise StaleError
+                self._masks.put(number, frame, step)
+            self._masks.follow_with_file(number, frame, before.state, step.state)
         return self.view(number, frame, request)
 
     def _travelled(self, current: Step, action: str) -> Step:
@@ -179,25 +220,25 @@ class Teaching:
         if step.state.get("accepted") or not current.state.get("accepted") or action == "redo":
             return step
         # Undo brings back what was shown, but only Withdraw takes an accepted mask away.
-        blank = packed(0 * unpacked(current.state["accepted"]))
+        blank = as_text(0 * self._masks.unpacked(current.state["accepted"]))
         return replace(step, state=current.state | {"draft": step.state.get("draft") or blank})
 
     def _after(self, number: int, frame: int, state: State, request: Json) -> State:
         start = choice(request, "start", *STARTS)
         labels = self._shown(number, frame, state, start)
+        packed = self._masks.packed
         match request["action"]:
             case "stroke":
                 return state | {"draft": packed(self._stroked(number, frame, labels, request))}
             case "restart":
                 return state | {"draft": packed(self._started(number, frame, start))}
             case "withdraw":
-                return {}
-        if not labels.any():
-            raise FetometryError("The mask is empty; brush the structure first.")
-        return {"accepted": packed(labels), "file": self._masks.file_for(number, frame)}
+                # With no draft, the proposal would show again.
+                return {"draft": packed(0 * labels)}
+        return self._masks.accepting(number, frame, labels)
 
     def _stroked(self, number: int, frame: int, labels: np.ndarray, request: Json) -> np.ndarray:
-        label_count = len(self._masks.names) + 1
+        label_count = len(self._classes.names) + 1
         with parsing():
             points = np.asarray_chkfinite(request["points"], float).reshape(-1, 2)
             width = int(np.clip(round(request["width"]), 1, MAX_BRUSH_PX))
@@ -218,40 +259,44 @@ class Teaching:
                 )
             if len(places) < MIN_MASKS:
                 raise FetometryError("Accept two masks first.")
+            slots = self._classes.slots
             model = fit_model(
                 self._examples(places),
                 len(places),
-                self._classes(places),
+                self._label_classes(places),
                 features="learned",
                 partition="grid",
                 graph="loopy",
             ).model
-            if self._problem:
-                self._model_path.replace(self._model_path.with_suffix(".unreadable"))
-            save_model(model, self._model_path)
-            self._model = model
-            self._problem = None
-            self._trainings += 1
-            self._doubts = {}
-            self._proposal.cache_clear()
+            if slots != self._classes.slots:
+                raise StaleError
+            self._install(model, slots)
         return self.state()
 
+    def _install(self, model: Model, slots: list[int]) -> None:
+        self._model.install(model, slots)
+        self._doubts = {}
+        self._proposal.cache_clear()
+
     def _labels(self, number: int, frame: int) -> np.ndarray:
-        return unpacked(self._masks.latest(number, frame).state["accepted"]).view(np.int8)
+        accepted = self._masks.latest(number, frame).state["accepted"]
+        return self._masks.unpacked(accepted).view(np.int8)
 
     def _examples(self, places: list[tuple[int, int]]) -> Iterator[Example]:
         for place in places:
             yield Example("An accepted mask", self._scans.scan(*place), self._labels(*place))
 
-    def _classes(self, places: list[tuple[int, int]]) -> tuple[LabelClass, ...]:
-        names = self._masks.names
+    def _label_classes(self, places: list[tuple[int, int]]) -> tuple[LabelClass, ...]:
+        names = self._classes.names
         shares = np.zeros(len(names) + 1)
         for place in places:
             labels = self._labels(*place)
             shares += np.bincount(labels.ravel(), minlength=len(shares)) / labels.size / len(places)
         for name, share in zip(names, shares[1:], strict=True):
             if not share:
-                raise FetometryError(f"No accepted mask has any {name}; brush it on one first.")
+                raise FetometryError(
+                    f"No accepted mask has any {name}; brush it on one, or remove it."
+                )
         return tuple(
             LabelClass(name, "brushed", share)
             for name, share in zip(names, shares[1:].tolist(), strict=True)

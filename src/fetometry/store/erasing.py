@@ -127,7 +127,9 @@ def erase_rows(database: Database, traces: Traces) -> None:
     for stem in traces.stems:
         database.rows("DELETE FROM output_names WHERE name = ?", os.fsencode(stem))
     for row in database.rows("SELECT name FROM structures"):
-        if comparable(os.fsdecode(row["name"])) in traces.stems:
+        name = os.fsdecode(row["name"])
+        taught = _PICTURE.fullmatch(name)
+        if name in traces.outputs or comparable(taught[1] if taught else name) in traces.stems:
             database.rows("DELETE FROM structures WHERE name = ?", row["name"])
 
 

@@ -15,7 +15,7 @@ const list = new ScanList(
   (key) => command(() => open(key)),
   () => command(showBestFit),
 );
-const page = { viewer, list, open, moveOn, showFrame, changedElsewhere };
+const page = { viewer, list, open, moveOn, showFrame, changedUnasked };
 const modes = { check: new Check(page), teach: new Teach(page) };
 let mode;
 let movedOnAt = -Infinity;
@@ -58,10 +58,10 @@ async function moveOn() {
 }
 
 // Keys that were pressed before the reviewer could see the change are not meant for it.
-function changedElsewhere() {
+function changedUnasked(message) {
   viewer.showing += 1;
   movedOnAt = performance.now();
-  inform("This was changed in another window, and is shown as it now stands.");
+  inform(message);
 }
 
 async function showFrame(frame) {
@@ -143,7 +143,10 @@ addEventListener("keydown", (event) => {
   if (key === "Escape" || (key === "Enter" && isTyping)) list.slide(false);
   const isForControl = isTyping || (key === "Enter" && event.target.matches("button, a"));
   const isHeld = event.repeat && SIGNING_KEYS.includes(key);
-  if (!document.querySelector("dialog[open]") && !isForControl && !isHeld && act(key)) event.preventDefault();
+  const isAsking = Boolean(document.querySelector("dialog[open]"));
+  // The key that raised a question must not answer it by being held.
+  if (isAsking && isHeld && key === "Enter") event.preventDefault();
+  if (!isAsking && !isForControl && !isHeld && act(key)) event.preventDefault();
 });
 addEventListener("pointerdown", onInput);
 addEventListener("click", (event) => {

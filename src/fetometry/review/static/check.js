@@ -78,7 +78,7 @@ export class Check {
 
   async #catchUp(sheet) {
     const isAtRest = () => sheet === this.#sheet && this.viewer.tool === this && !this.viewer.isDragging;
-    if (await sheet.catchUp(isAtRest)) this.page.changedElsewhere();
+    if (await sheet.catchUp(isAtRest)) this.page.changedUnasked("This was changed in another window, and is shown as it now stands.");
   }
 
   // None, where the network is to choose: the view is "other", or was judged on another frame.

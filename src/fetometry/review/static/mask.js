@@ -14,9 +14,14 @@ async function decoded(text) {
   return context.getImageData(0, 0, picture.width, picture.height);
 }
 
+let paintings = 0;
+
 export async function paintMask(view, inks) {
+  const mine = (paintings += 1);
   const { data: labels, width, height } = await decoded(view.labels);
   const doubts = view.unsure && (await decoded(view.unsure)).data;
+  // A stroke's preview must not land on top of its result.
+  if (mine !== paintings) return;
   const painted = new ImageData(width, height);
   const across = 4 * Math.ceil(width / 800);
   const down = across * width;

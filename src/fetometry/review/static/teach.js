@@ -1,6 +1,8 @@
 // Teach. The server holds each frame's mask; the page sends strokes, and paints what comes back.
+import { ClassLines } from "./classes.js";
 import { paintMask } from "./mask.js";
-import { api, byId, element, keyButton, leaveOnEnter, onChoice, press, recall, remember, say, shape } from "./shared.js";
+import { ask } from "./question.js";
+import { api, byId, onFinalChoice, press, recall, remember, say, shape } from "./shared.js";
 import { command, inTurn } from "./turns.js";
 
 // Whether each tool takes away, and whether it paints only where it is drawn.
@@ -11,6 +13,7 @@ const TOOLS = {
   eraser: { removes: true, isPlain: true },
 };
 const BADGES = { edited: "Edited, not yet accepted", accepted: "Accepted", fresh: "Not yet accepted" };
+const isEmpty = (view) => view.sizes.every((size) => !size.pieces);
 
 export class Teach {
   #state = { names: [], inks: [], accepted: 0, model: null };
@@ -21,6 +24,13 @@ export class Teach {
   #label = 1;
   #isShaded = false;
   #wasMeasuring = true;
+  #isPreviewing = false;
+  #classLines = new ClassLines({
+    choose: (place) => this.#choose(place + 1),
+    // It changes no mask, so a stroke may begin at once, as one does that leaves the box.
+    rename: (place, name) => inTurn(() => this.#changeClasses("names", { names: this.#state.names.with(place, name) })),
+    remove: (place) => command(() => this.#removeClass(place)),
+  });
 
   markOf = (row) => row.taught?.length > 0 && "accepted";
   firstFrame = ({ row, draft }) => this.page.list.rows.get(`${row.number}/${row.place}`)?.taught[0] ?? draft.frame;
@@ -50,18 +60,19 @@ export class Teach {
   constructor(page) {
     this.page = page;
     this.viewer = page.viewer;
-    onChoice(byId("start"), () => {
+    onFinalChoice(byId("start"), () => {
       const frame = this.#frame;
       remember("start", byId("start").value);
-      const hasOwnMask = frame?.view.is_edited || frame?.view.is_accepted;
-      command(() => (hasOwnMask ? this.#act(frame, { action: "restart" }) : this.frameChanged()));
+      command(() => this.#restart(frame));
     });
-    byId("add-class").addEventListener("click", () => this.#rename((names) => [...names, `class ${names.length + 1}`]));
+    byId("add-class").addEventListener("click", () => command(() => this.#addClass()));
+    byId("brush").addEventListener("input", () => this.#drawCursor());
   }
 
   async begin() {
     this.#take(await api("teach"));
     byId("stage").classList.add("drawing");
+    this.#drawCursor();
   }
 
   async enter(key, detail) {
@@ -69,16 +80,23 @@ export class Teach {
     await this.frameChanged();
   }
 
-  // Masks from files are taken in once every scan is known.
-  changed({ done, total }) {
-    if (this.#wasMeasuring && done === total) inTurn(() => this.#catchUp());
+  // Masks from files are taken in once every scan is known, and another window may change anything.
+  changed({ done, total, rows, teaching }) {
+    const isTouched = teaching !== this.#state.revision || rows.some(({ number }) => number === this.#frame?.number);
+    if (isTouched || (this.#wasMeasuring && done === total)) inTurn(() => this.#catchUp());
     this.#wasMeasuring = done < total;
   }
 
   // The user did not ask for this, so the frame stays, and a stroke may begin on it meanwhile.
   async #catchUp() {
     if (this.viewer.tool !== this) return;
-    this.#take(await api("teach"));
+    const before = this.#frame?.view;
+    await this.#refresh(await api("teach"));
+    if (before && before.labels !== this.#frame.view.labels) this.page.changedUnasked("This mask has just changed, and is shown as it now stands.");
+  }
+
+  async #refresh(state) {
+    this.#take(state);
     if (!this.#frame) return;
     this.#frame.view = await api(`${this.#frame.path}/view`, this.#options);
     await this.#draw();
@@ -94,19 +112,24 @@ export class Teach {
     await this.#draw();
   }
 
+  get #start() {
+    return recall("start", this.#state.model ? "model" : "blank");
+  }
+
   get #options() {
-    return { start: byId("start").value, unsure: this.#isShaded };
+    return { start: this.#start, unsure: this.#isShaded };
   }
 
   async #draw() {
     const { number, view } = this.#frame;
     const state = view.is_edited ? "edited" : view.is_accepted ? "accepted" : "fresh";
     byId("mask-badge").className = `badge ${state}`;
-    byId("mask-badge").textContent = BADGES[state];
+    byId("mask-badge").textContent = state === "accepted" && isEmpty(view) ? "Accepted as empty" : BADGES[state];
+    const signing = state === "accepted" ? "Next open scan " : isEmpty(view) ? "Accept as empty " : "Accept mask and next ";
+    byId("accept-mask").firstChild.textContent = signing;
     byId("discard").firstChild.textContent = view.is_accepted ? "Withdraw " : "Clear ";
-    const isEmpty = view.sizes.every((size) => !size.pieces);
-    say("hint", view.note ?? (isEmpty ? "Brush across the structure (F), or draw round it" : ""));
-    this.#drawSizes(view.sizes);
+    say("hint", view.note ?? (isEmpty(view) && state !== "accepted" ? "Brush across the structure (F), or draw round it" : ""));
+    this.#classLines.drawSizes(this.#state.names, view.sizes);
     const { list } = this.page;
     for (let place = 0; list.rows.has(`${number}/${place}`); place += 1) list.update([{ number, place, taught: view.taught }]);
     this.viewer.markFrames(view.taught, "Labelled");
@@ -114,12 +137,13 @@ export class Teach {
     this.viewer.draw();
   }
 
-  #drawSizes(sizes) {
-    this.#state.names.forEach((name, place) => {
-      const found = sizes.filter((size) => size.name === name && size.pieces);
-      const texts = found.map((size) => `${size.area.toFixed(1)} ${size.unit}², ${size.longest_diameter.toFixed(1)} ${size.unit} long`);
-      byId("classes").children[place].lastChild.textContent = texts.join("; ") || "none here";
-    });
+  // The pointer is as wide as the brush.
+  #drawCursor() {
+    const radius = byId("brush").valueAsNumber / 2;
+    const middle = Math.ceil(radius) + 2;
+    const ring = (colour, width) => `<circle cx="${middle}" cy="${middle}" r="${Math.max(radius, 1.5)}" fill="none" stroke="${colour}" stroke-width="${width}"/>`;
+    const picture = `<svg xmlns="http://www.w3.org/2000/svg" width="${2 * middle}" height="${2 * middle}">${ring("black", 3)}${ring("white", 1)}</svg>`;
+    byId("stage").style.setProperty("--brush", `url("data:image/svg+xml,${encodeURIComponent(picture)}") ${middle} ${middle}`);
   }
 
   marks() {
@@ -141,12 +165,33 @@ export class Teach {
     const width = byId("brush").valueAsNumber / this.viewer.zoom;
     const stroke = { action: "stroke", label: removes ? 0 : this.#label, is_plain: isPlain, width, points: [start] };
     this.#strokes.push(stroke);
+    const move = (point) => {
+      stroke.points.push(point);
+      if (!isPlain) this.#preview(frame, stroke);
+    };
     const end = () =>
       this.#act(frame, stroke).finally(() => {
         this.#strokes.shift();
         this.viewer.draw();
       });
-    return { move: (point) => stroke.points.push(point), end, cancel: () => this.#strokes.pop() };
+    const cancel = () => {
+      this.#strokes.pop();
+      inTurn(() => this.#frame && this.#draw());
+    };
+    return { move, end, cancel };
+  }
+
+  // While a stroke is drawn, the mask shows what it would take. One request goes at a time.
+  async #preview(frame, stroke) {
+    if (this.#isPreviewing) return;
+    this.#isPreviewing = true;
+    const isWanted = () => this.#strokes[0] === stroke && this.#strokes.length === 1 && this.viewer.isDragging;
+    for (let sent = 0; isWanted() && sent < stroke.points.length; ) {
+      sent = stroke.points.length;
+      const preview = await api(`${frame.path}/preview`, { ...stroke, ...this.#options }).catch(() => null);
+      if (preview && isWanted()) await paintMask({ ...frame.view, ...preview }, this.#state.inks);
+    }
+    this.#isPreviewing = false;
   }
 
   async #act(frame, request) {
@@ -162,10 +207,23 @@ export class Teach {
     if (request.action !== "stroke") this.#take(await api("teach"));
   }
 
+  // An empty mask teaches that the structure is absent, so one that was not cleared is asked about.
   async #accept() {
     const view = this.#frame?.view;
-    if (view && (view.is_edited || !view.is_accepted)) await this.#act(this.#frame, { action: "accept" });
+    if (view && (view.is_edited || !view.is_accepted)) {
+      const question = "Nothing is outlined. Teach that this scan shows none of the classes?";
+      if (isEmpty(view) && !view.is_edited && !(await ask(question, "Accept as empty", { isHarmless: true }))) return;
+      await this.#act(this.#frame, { action: "accept" });
+    }
     await this.page.moveOn();
+  }
+
+  async #restart(frame) {
+    const view = frame?.view;
+    if (!view?.is_edited && !view?.is_accepted) return this.frameChanged();
+    const own = view.is_edited ? "your strokes on this scan" : "this scan's accepted mask";
+    const question = `Scans with no mask will start from that. Replace ${own} too?`;
+    if ((view.is_edited && isEmpty(view)) || (await ask(question, "Replace"))) await this.#act(frame, { action: "restart" });
   }
 
   #use(tool) {
@@ -175,32 +233,43 @@ export class Teach {
 
   #choose(label) {
     if (label <= this.#state.names.length) this.#label = label;
-    for (const [place, line] of [...byId("classes").children].entries()) {
-      line.firstChild.setAttribute("aria-pressed", place + 1 === this.#label);
+    this.#classLines.drawChoice(this.#label);
+  }
+
+  async #changeClasses(path, change) {
+    try {
+      const state = await api(`teach/${path}`, { ...change, before: this.#state.names });
+      await this.#refresh(state);
+      return state;
+    } catch (error) {
+      await this.#refresh(await api("teach"));
+      throw error;
     }
   }
 
-  // The change is made in its turn, since an earlier one may still be on its way.
-  #rename(change) {
-    command(async () => {
-      const before = this.#state.names;
-      const names = change(before);
-      try {
-        this.#take(await api("teach/names", { before, names }));
-        if (names.length > before.length) this.#choose(names.length);
-      } catch (error) {
-        this.#take(await api("teach"));
-        throw error;
-      } finally {
-        await this.frameChanged();
-      }
-    });
+  async #addClass() {
+    const { names } = this.#state;
+    let number = names.length + 1;
+    while (names.includes(`class ${number}`)) number += 1;
+    await this.#changeClasses("names", { names: [...names, `class ${number}`] });
+    this.#choose(names.length + 1);
+  }
+
+  async #removeClass(place) {
+    const [name, chosen] = [this.#state.names[place], this.#label];
+    const { held_by: count } = await this.#changeClasses("remove", { place });
+    if (count) {
+      const question = `${name} is outlined on ${count} ${count === 1 ? "scan" : "scans"}. Remove it there too? This cannot be undone.`;
+      if (!(await ask(question, "Remove"))) return;
+      await this.#changeClasses("remove", { place, is_confirmed: true });
+    }
+    this.#choose(Math.max(chosen > place ? chosen - 1 : chosen, 1));
   }
 
   #take(state) {
     this.#state = state;
-    this.#drawClasses();
-    this.#choose(this.#label);
+    this.#classLines.draw(state);
+    this.#choose(Math.min(this.#label, state.names.length));
     const count = state.accepted;
     say("accepted", `${count} ${count === 1 ? "mask" : "masks"} accepted${count < 2 ? "; two are enough to train." : "."}`);
     say("outlook", state.model);
@@ -208,31 +277,7 @@ export class Teach {
     say("taught-folder", `Masks and model are saved in ${state.folder}`);
     byId("train").disabled = count < 2;
     byId("start").querySelector("[value=model]").disabled = !state.model;
-    byId("start").value = recall("start", state.model ? "model" : "blank");
-  }
-
-  // Lines are kept: if a box went while it was being typed in, the next letters would be shortcuts.
-  #drawClasses() {
-    const lines = byId("classes").children;
-    const { names } = this.#state;
-    while (lines.length > names.length) lines[names.length].remove();
-    names.forEach((name, place) => {
-      if (!lines[place]) byId("classes").append(this.#classLine(place));
-      const box = lines[place].querySelector("input");
-      if (document.activeElement !== box) box.value = name;
-    });
-  }
-
-  #classLine(place) {
-    const pick = keyButton(String(place + 1), place + 1);
-    pick.style.color = `rgb(${this.#state.inks[place]})`;
-    const box = Object.assign(element("input", ""), { ariaLabel: `Name of class ${place + 1}` });
-    box.addEventListener("change", () => {
-      const typed = box.value;
-      this.#rename((names) => names.with(place, typed));
-    });
-    leaveOnEnter(box);
-    return element("div", "class", pick, box, element("span", "muted"));
+    if (document.activeElement !== byId("start")) byId("start").value = this.#start;
   }
 
   async #train() {
