@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from fetometry.scans.reader import read as read
     from fetometry.scans.reader import read_frames as read_frames
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.3.0.dev0"
 _CALLS = {
     "api.audit_call": ("audit",),
     "api.biometry_calls": ("as_rows", "measure", "measure_each"),
