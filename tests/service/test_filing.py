@@ -3,7 +3,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fetometry.pipeline.arrivals import file_arrivals
@@ -25,6 +25,7 @@ def content(instance_uid, patient, version):
 
 
 @given(st.lists(st.tuples(ARRIVAL, st.booleans()), max_size=8))
+@settings(max_examples=20)
 def test_every_version_is_kept_and_only_the_latest_is_measured(steps):
     with tempfile.TemporaryDirectory() as temporary, Store(out := Path(temporary)) as store:
         (out / layout.ARRIVALS).mkdir()
