@@ -24,9 +24,7 @@ def store_exams(folder: Path, count: int) -> None:
     other exams, which are not stored.
     """
     write_clinic(folder / "clinic")
-    template = max(
-        sorted((folder / "clinic").iterdir()), key=lambda exam: len(list(exam.iterdir()))
-    )
+    template = folder / "clinic/SIM01W20"
     fetometry.report(template.move(folder / "template"), folder / "out")
     rng = np.random.default_rng(0)
     with Store(folder / "out") as store, store.database.writing():
@@ -43,8 +41,9 @@ def store_exams(folder: Path, count: int) -> None:
                 study = {"study_uid": f"1.2.{number}", "operator": f"operator {number % OPERATORS}"}
                 header = replace(image.header, **study, instance_uid=f"1.2.{number}.{image.id}")
                 if report := image.scanner_report:
-                    sizes = {name: mm * rng.normal(1, 0.02) for name, mm in report.sizes_mm.items()}
-                    report = replace(report, header=header, sizes_mm=sizes)
+                    ((label, given),) = report.values.items()
+                    sizes = {name: mm * rng.normal(1, 0.02) for name, mm in given.items()}
+                    report = replace(report, header=header, values={label: sizes})
                 records = [replace(each, file=str(link), header=header) for each in image.records]
                 files.append(
                     MeasuredFile(str(link), file_state(str(link)), stamp, identity, records, report)
