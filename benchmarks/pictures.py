@@ -59,7 +59,7 @@ def report_and_audit(folder: Path) -> None:
     small = next(row for row in rows if "below-3rd" in row["flags"])
     screenshot(folder / "out" / small["report"], "report.png", 1170)
     fetometry.audit(folder / CLINIC, folder / "out")
-    screenshot(folder / "out/audit.html", "audit.png", 720)
+    screenshot(folder / "out/audit.html", "audit.png", 988)
 
 
 def taught(folder: Path) -> None:

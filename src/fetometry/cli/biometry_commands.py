@@ -117,6 +117,8 @@ def forget(**arguments: Any) -> None:
     help="The department's sizes in mm, by file, accession number or study.",
 )
 @options.choice("--by", "operator", "scanner", "month", help="The groups to compare.")
+@click.option("--from", "from_date", metavar="DATE", help="The first day or month to audit.")
+@click.option("--to", "to_date", metavar="DATE", help="The last day or month to audit.")
 @options.dates
 @options.charts
 @click.option("--identify", is_flag=True, help="Name the operators, in place of their codes.")
@@ -130,9 +132,9 @@ def audit(output: Path, **arguments: Any) -> None:
     progress = Progress()
     rows = fetometry.audit(**arguments, output=output, observer=progress)
     make_way_for_a_result()
-    for row in rows:
-        if row["group"] == EVERYONE or row["flagged"] == "yes":
-            print(audit_line(row))
+    flagged = [row for row in rows if row["flagged"] == "yes"]
+    for row in flagged + [row for row in rows if row["group"] == EVERYONE]:
+        print(audit_line(row))
     print(output / AUDIT_PAGE)
     progress.finish("measured", "declined", "failed")
 

@@ -73,14 +73,16 @@ class Trends:
 
 def trends_of(audit: Audit) -> Trends | None:
     """Return None where no value has a date. A month with no exam at all takes no room."""
-    results = [result for months in audit.trends.values() for result in months.values()]
-    if not results:
+    if not audit.trends:
         return None
     names = sorted({name for months in audit.trends.values() for name in months})
     places = (np.arange(len(names)) + 0.5) / len(names)
     x = dict(zip(names, np.interp(places, (0, 1), TREND_X).round(1).tolist(), strict=True))
-    # One wild month must not flatten all the others.
-    furthest = np.quantile([abs(each.sample.bias) + (each.scatter or 0) for each in results], 0.9)
+    # Most of every operator's months must fit, but one wild month must not flatten the rest.
+    furthest = max(
+        np.quantile([abs(each.sample.bias) + (each.scatter or 0) for each in months.values()], 0.75)
+        for months in audit.trends.values()
+    )
     steps = np.ceil(min(furthest, MAX_TREND_REACH_PERCENT) / MIN_REACH_PERCENT)
     reach = MIN_REACH_PERCENT * max(int(steps), 1)
 
