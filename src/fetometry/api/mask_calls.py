@@ -17,7 +17,7 @@ from fetometry.api.arguments import (
 )
 from fetometry.biometry.outliner import Outliner
 from fetometry.errors import UsageError
-from fetometry.files import PathLike, path_of
+from fetometry.files import PathLike, is_present, path_of
 from fetometry.labels.legend import checked_options
 from fetometry.labels.meaning import Reading
 from fetometry.labels.sources import LabelSource
@@ -191,7 +191,7 @@ def _unlabelled_sources(given: list[Source], output: Path | None) -> list[Source
     in_memory = [each for each in given if is_in_memory(each)]
     paths = [path_of(each) for each in given if not is_in_memory(each)]
     for path in paths:
-        if not path.exists():
+        if not is_present(str(path)):
             raise UsageError(f"{path} cannot be opened; check the path.")
     files = sorted(item.path for item in inputs_in(paths)) if paths or not in_memory else []
     if output and output.exists() and output.resolve() in map(Path.resolve, files):
