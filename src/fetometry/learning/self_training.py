@@ -84,8 +84,7 @@ class SelfTraining:
     """
 
     def __init__(self, fitted: Fitted) -> None:
-        context = fitted.model.context
-        if context is None or None in context.structures:
+        if not can_self_train(fitted.model):
             raise UsageError(
                 "Unlabelled scans need a filled mask of each class, not strokes alone."
             )
@@ -139,6 +138,10 @@ class SelfTraining:
             model.settings, max_poses=MAX_POSES, atlas_weight=ATLAS_WEIGHT, min_support=min_support
         )
         self.model = replace(model, settings=settings, pseudo_labelled_count=len(self.sources))
+
+
+def can_self_train(model: Model) -> bool:
+    return model.context is not None and None not in model.context.structures
 
 
 def _each[Result](results: Iterable[Result | None]) -> Generator[None, None, list[Result]]:

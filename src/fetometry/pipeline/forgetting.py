@@ -21,6 +21,7 @@ from fetometry.store.inbox import Received, State
 from fetometry.store.outputs import sha256_of
 from fetometry.store.participants import Participants
 from fetometry.store.store import Store
+from fetometry.store.taught_model import remove_model_of
 from fetometry.store.version_1 import strike_from_files
 from fetometry.workers.observer import Observer
 from fetometry.workers.pool import Workers
@@ -70,6 +71,7 @@ def forget_exams(store: Store, exams: list[int], patient_id: str | None = None) 
         # The files go first, so that a run that is killed here can be made again.
         removed, kept = _remove_files(store, traces)
         removed += _remove_received(store, traces, patient_id)
+        removed += remove_model_of(store.database, store.folder, traces.records)
         strike_from_files(store.folder, traces)
         erase_rows(store.database, traces)
         patients = [link for link in links if not store.exams.linked(link)]

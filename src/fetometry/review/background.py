@@ -91,7 +91,10 @@ class Background:
         if self._exams.stale_count:
             self._exams.refresh_one()
         elif not (
-            publisher.write_tables_if_due() or self._teaching.rank_one() or publisher.publish_some()
+            publisher.write_tables_if_due()
+            or self._teaching.learn_a_little()
+            or self._teaching.rank_one()
+            or publisher.publish_some()
         ):
             self._stopping.wait(IDLE_S)
 

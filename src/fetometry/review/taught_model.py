@@ -6,12 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from fetometry.biometry.record import Record
 from fetometry.errors import FetometryError
 from fetometry.learning.model import Model
 from fetometry.learning.model_file import load_model, save_model
 from fetometry.review.taught_classes import TaughtClasses
 from fetometry.store.layout import TAUGHT_MODEL
 from fetometry.store.store import Store
+from fetometry.store.taught_model import note_pictures_of_model
 
 _SLOTS = "taught model's classes"
 
@@ -53,8 +55,8 @@ class TaughtModel:
             f"The model still finds {', '.join(gone)}; train again." if gone else self._unreadable
         )
 
-    def install(self, model: Model, slots: list[int]) -> None:
-        """Save a model that was trained on the classes in these slots, and propose with it."""
+    def install(self, model: Model, slots: list[int], records: list[Record]) -> None:
+        """Save a model that was trained on these classes' slots and these pictures, and propose with it."""
         with self._lock:
             if self._unreadable:
                 self.path.replace(self.path.with_suffix(".unreadable"))
@@ -62,6 +64,7 @@ class TaughtModel:
             save_model(model, self.path)
             with self._store.database.writing():
                 self._store.database.set_fact(_SLOTS, json.dumps(slots))
+                note_pictures_of_model(self._store.database, records)
             self.current = model
             self._slots = slots
             self._is_given = False

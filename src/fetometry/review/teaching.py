@@ -19,9 +19,11 @@ from fetometry.learning.brush import Brush, stroke_mask
 from fetometry.learning.examples import Example
 from fetometry.learning.model import Model
 from fetometry.learning.result import Segmentation
+from fetometry.learning.self_training import can_self_train
 from fetometry.learning.training import fit_model
 from fetometry.review.requests import BadRequestError, Json, StaleError, choice, parsing
 from fetometry.review.scans import Key, Scans
+from fetometry.review.self_teaching import SelfTeaching
 from fetometry.review.taught_masks import TaughtMasks, as_text
 from fetometry.review.taught_model import TaughtModel
 from fetometry.review.taught_sizes import TaughtSizes
@@ -46,6 +48,10 @@ class Teaching:
         self._model = TaughtModel(store, self._classes, model)
         self.sizes = TaughtSizes(scans, store, self._masks)
         self._training = threading.Lock()
+        self._trainings = 0
+        self._self_teaching: SelfTeaching | None = None
+        # Until the user trains again, no better model changes an outline that has been shown.
+        self._proposers: dict[tuple[int, int], Model] = {}
         self._is_open = False
         self._has_taken_in = False
         self._doubts: dict[int, float] = {}
@@ -55,7 +61,14 @@ class Teaching:
     @property
     def revision(self) -> str:
         """It changes whenever `state` does, so that another window can follow."""
-        return repr((self._classes.by_slot, self._masks.stored_count, self._model.edition))
+        return repr(
+            (
+                self._classes.by_slot,
+                self._masks.stored_count,
+                self._model.edition,
+                bool(self._self_teaching),
+            )
+        )
 
     def state(self) -> Json:
         self._is_open = True
@@ -67,10 +80,15 @@ class Teaching:
             "names": self._classes.names,
             "inks": CLASS_INKS,
             "accepted": len(self._masks.accepted()),
-            "model": self._model.current and self._model.current.outlook,
+            "model": self._model_in_words(),
             "problem": self._model.problem,
             "folder": str(self._model.path.parent),
         }
+
+    def _model_in_words(self) -> str | None:
+        model = self._model.current
+        note = " It is now learning from the other scans." if self._self_teaching else ""
+        return model and model.outlook + note
 
     def row(self, number: int) -> Json:
         return {"taught": self._masks.frames(number), "unsure": self._doubts.get(number)}
@@ -114,6 +132,20 @@ class Teaching:
             self._masks.write_all_files()
             self._model.follow_names()
 
+    def learn_a_little(self) -> bool:
+        """Take a step in learning from the scans that have no mask, if any is left."""
+        learning = self._self_teaching
+        if learning is None:
+            return False
+        if learning.step():
+            return True
+        with self._training:
+            if learning is self._self_teaching:
+                self._self_teaching = None
+                if learning.model.pseudo_labelled_count:
+                    self._install(learning.model, learning.slots, learning.inputs)
+        return True
+
     def rank_one(self) -> bool:
         """Find how unsure the model is of one more scan, if Teach is in use and any is left."""
         model = self._model.current
@@ -139,6 +171,7 @@ class Teaching:
         model = self._model.current
         if start != "model" or model is None:
             return None, None
+        model = self._proposers.setdefault((number, frame), model)
         found = model.segment(scan)
         if found.mask.any():
             return found, None
@@ -184,7 +217,7 @@ class Teaching:
 
     def _version(self, step: Step) -> str:
         """With no mask of its own, what a frame shows depends on the model."""
-        edition = 0 if _own_mask(step.state) else self._model.edition
+        edition = 0 if _own_mask(step.state) else self._trainings
         return f"{step.id}.{self._classes.removed_count}.{edition}"
 
     def preview(self, number: int, frame: int, request: Json) -> Json:
@@ -260,23 +293,28 @@ class Teaching:
             if len(places) < MIN_MASKS:
                 raise FetometryError("Accept two masks first.")
             slots = self._classes.slots
-            model = fit_model(
+            fitted = fit_model(
                 self._examples(places),
                 len(places),
                 self._label_classes(places),
                 features="learned",
                 partition="grid",
                 graph="loopy",
-            ).model
+            )
             if slots != self._classes.slots:
                 raise StaleError
-            self._install(model, slots)
+            self._install(fitted.model, slots, {number for number, _ in places})
+            self._proposers = {}
+            self._proposal.cache_clear()
+            self._trainings += 1
+            self._self_teaching = None
+            if can_self_train(fitted.model):
+                self._self_teaching = SelfTeaching(self._scans, fitted, places, slots)
         return self.state()
 
-    def _install(self, model: Model, slots: list[int]) -> None:
-        self._model.install(model, slots)
+    def _install(self, model: Model, slots: list[int], inputs: set[int]) -> None:
+        self._model.install(model, slots, [self._scans.record(number) for number in inputs])
         self._doubts = {}
-        self._proposal.cache_clear()
 
     def _labels(self, number: int, frame: int) -> np.ndarray:
         accepted = self._masks.latest(number, frame).state["accepted"]
