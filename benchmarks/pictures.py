@@ -1,17 +1,16 @@
 """The docs' pictures, from simulated scans: `python -m benchmarks.pictures`."""
 
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
 import fetometry
-from benchmarks.common import COMMAND
 from benchmarks.page import BROWSER_FLAGS
+from benchmarks.review_pictures import review_pictures
 from fetometry.export.overlay import tinted
 from fetometry.export.sheet import titled
 from fetometry.labels.legend import read_labels
@@ -21,27 +20,12 @@ DOCS = Path("docs")
 
 
 def review_page(folder: Path) -> None:
-    command = [COMMAND, "review", CLINIC, "-o", "reviewed", "--no-browser"]
-    with (
-        subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server,
-        sync_playwright() as playwright,
-    ):
-        try:
-            browser = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"), args=BROWSER_FLAGS
-            )
-            page = browser.new_page(viewport={"width": 1280, "height": 760})
-            page.goto(server.stdout.readline())
-            expect(page.locator("#tally")).to_contain_text("of 123", timeout=30_000)
-            page.locator("#search").click()
-            page.keyboard.type("SIM02")
-            page.get_by_title("SIM02W34/abdomen.dcm").click()
-            page.wait_for_timeout(500)
-            page.keyboard.press("Enter")
-            page.wait_for_timeout(500)
-            page.screenshot(path=DOCS / "review.png")
-        finally:
-            server.terminate()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=BROWSER_FLAGS
+        )
+        for name, picture in review_pictures(browser, folder).items():
+            picture.save(DOCS / name, optimize=True)
 
 
 def screenshot(page_file: Path, name: str, height: int) -> None:

@@ -18,7 +18,9 @@ from fetometry.review.drafts import Draft
 from fetometry.review.exams import Exams
 from fetometry.review.patients import Patients
 from fetometry.review.scans import Scans
+from fetometry.review.taught_masks import as_text
 from fetometry.review.teaching import Teaching
+from fetometry.store.history import History, picture_key
 from fetometry.workers.pool import Workers
 from tests.helpers import csv_rows, save
 
@@ -134,6 +136,19 @@ def test_an_older_edit_goes_behind_the_accepted_mask(session, store, labelled, i
     assert later.view()["sizes"][0]["pieces"] == 2
     assert read_mask_png(later.file(), 1).sum() == 2 * 101 * 51
     assert later.act("undo")["sizes"][0]["area"] == 100
+
+
+def test_masks_from_before_classes_could_go_show_as_they_did(session, store, labelled):
+    accepted = np.arange(540 * 800, dtype=np.uint32).reshape(540, 800) // 7000 % 3
+    state = {"accepted": as_text(accepted), "file": "taught/masks/0.png"}
+    with store.database.writing():
+        store.database.set_fact("taught classes", "organ\ncyst")
+        for each in (state, state | {"draft": as_text(accepted[::-1])}):
+            History(store.database, "mask").add(picture_key(session.scans.record(0)), 0, each)
+    later = Session(store, labelled[0])
+    assert later.view()["labels"] == as_text(accepted[::-1])
+    assert later.act("undo")["labels"] == as_text(accepted)
+    assert later.table("class") == [("organ",), ("cyst",)]
 
 
 def test_a_newer_edit_shows_as_soon_as_its_scan_does(session):

@@ -44,7 +44,9 @@ class Teaching:
         self._masks = TaughtMasks(scans, store)
         self._classes = self._masks.classes
         if model and not self._masks.stored_count:
-            self._classes.rename(list(model.names))
+            # Drafts may hold further classes than the model has.
+            further = self._classes.names[len(model.names) :]
+            self._classes.rename(list(dict.fromkeys([*model.names, *further])))
         self._model = TaughtModel(store, self._classes, model)
         self.sizes = TaughtSizes(scans, store, self._masks)
         self._training = threading.Lock()

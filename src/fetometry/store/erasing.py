@@ -128,8 +128,10 @@ def erase_rows(database: Database, traces: Traces) -> None:
         database.rows("DELETE FROM output_names WHERE name = ?", os.fsencode(stem))
     for row in database.rows("SELECT name FROM structures"):
         name = os.fsdecode(row["name"])
+        # A taught mask's sizes go by its file.
         taught = _PICTURE.fullmatch(name)
-        if name in traces.outputs or comparable(taught[1] if taught else name) in traces.stems:
+        stems = {comparable(name), comparable(taught[1] if taught else name)}
+        if name in traces.outputs or stems & traces.stems:
             database.rows("DELETE FROM structures WHERE name = ?", row["name"])
 
 

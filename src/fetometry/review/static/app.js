@@ -32,8 +32,8 @@ async function show(key, frame) {
   byId("name").replaceChildren(element("bdi", "", list.nameOf(detail.row)));
   say("problem", detail.problem);
   list.select(key);
-  // On a narrow screen the buttons stay in sight while the scan may not.
-  scrollTo(0, 0);
+  // The buttons stay in sight, so the scan and its values must come back into it.
+  for (const each of [window, document.querySelector(".check .scroll")]) each.scrollTo(0, 0);
   if (touched) remember("scan", key);
   await mode.enter(key, detail);
 }

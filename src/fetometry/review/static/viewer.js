@@ -94,6 +94,8 @@ export class Viewer {
     const [width, height] = [this.size[0], this.size[1] * this.aspect];
     this.zoom = Math.min(stage.clientWidth / width, stage.clientHeight / height);
     this.offset = [(stage.clientWidth - width * this.zoom) / 2, (stage.clientHeight - height * this.zoom) / 2];
+    stage.style.setProperty("--width", stage.clientWidth);
+    stage.style.setProperty("--height", stage.clientHeight);
     this.draw();
   }
 
