@@ -53,6 +53,8 @@ def learnt(fitted, pictures):
 def test_the_surer_half_teaches_and_the_model_comes_back_from_its_file(model, tmp_path):
     assert "Trained on 2 images, and on its own masks of 2 of 4 unlabelled." in model.outlook
     assert len(model.context.templates) == 4
+    extent = model.context.structures[0].extent
+    assert (len(extent.areas), len(extent.pieces)) == (4, 2)
     fetometry.save_model(model, tmp_path / "m")
     before, after = (
         fetometry.segment(UNSEEN.pixels, model=each) for each in (model, tmp_path / "m")

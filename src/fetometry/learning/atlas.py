@@ -1,4 +1,4 @@
-"""Where the structures should lie, from laying each training image over the scan by its features."""
+"""Where the structures should lie, from registering training images to the scan by their features."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,7 +38,8 @@ class Template:
 
     `points` is (n, 2) on the lattice. `features` is (2, n, channels), of unit length: the encoder
     tells left from right, so the second are the same points' in the mirrored picture. `depths` is
-    each structure's signed distance from its border, on a lattice of half the size.
+    each structure's signed distance from its border, on a lattice of half the size. `area_factor`
+    is 1 for a labelled image, and otherwise its structures' area over the usual.
     """
 
     points: np.ndarray
@@ -53,16 +54,12 @@ class Template:
         x, y = _cell_centres(image)
         points = np.stack(np.meshgrid(x, y), -1).reshape(-1, 2)
         outside = cv2.resize(depths.max(0).clip(None, 0), (len(x), len(y))).ravel()
-        luck = np.random.default_rng(0).gumbel(size=len(points))
-        chosen = np.argsort((outside / KEYPOINT_REACH) ** 2 / 2 - luck)[:KEYPOINTS]
+        noise = np.random.default_rng(0).gumbel(size=len(points))
+        chosen = np.argsort((outside / KEYPOINT_REACH) ** 2 / 2 - noise)[:KEYPOINTS]
         halved = np.array([cv2.resize(depth, None, fx=0.5, fy=0.5) for depth in depths])
         mirrored = image.encode(cv2.flip(image.pixels, 1))[:, ::-1]
         features = np.array([_unit_features(each)[chosen] for each in (image.features, mirrored)])
-        return cls(
-            points[chosen].astype(float),
-            features,
-            halved,
-        )
+        return cls(points[chosen].astype(float), features, halved)
 
     @cached_property
     def full_depths(self) -> list[np.ndarray]:
@@ -78,6 +75,7 @@ class Registration:
 
     `similarity` is the mean cosine between the best template's keypoints and what lies under them.
     `match_score` is that with their best matches anywhere, and rises as more of those are in place.
+    `templates` are those that were fitted.
     """
 
     log_odds: list[np.ndarray]
@@ -110,7 +108,7 @@ def moved(depth: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 def register(
     templates: tuple[Template, ...], image: EncodedImage, decisions: list[np.ndarray]
 ) -> Registration:
-    """Mix every template's poses, by how well they match and how the SVM's `decisions` agree."""
+    """Mix the best templates' poses, by how well they match and how the SVM's `decisions` agree."""
     settings = image.settings
     features = _unit_features(image.features)
     poses = [_pose(*each, image, features) for each in _shortlist(templates, image)]

@@ -25,7 +25,7 @@ REJECTED = -0.5
 class Extent:
     """Of each training mask that holds the structure: its area in lattice cells, and its pieces.
 
-    `absences` counts the other masks.
+    `absences` counts the other masks. The model's own masks add no `pieces`.
     """
 
     areas: tuple[float, ...]

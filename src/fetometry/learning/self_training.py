@@ -215,7 +215,7 @@ def _surest(labels: list[_PseudoLabel]) -> list[_PseudoLabel]:
 
 
 def _samples(model: Model, label: _PseudoLabel, seed: int) -> TrainingSamples:
-    """Only the labelled images say which view to expect, so that the rounds cannot drift to another."""
+    """Only the labelled images say which view to expect and how many pieces, lest the rounds drift."""
     classes = range(len(model.classes) + 1)
     shares = [(label.labels == number).astype(np.float32) for number in classes]
     samples = learned_samples(label.image, shares, PLAN, seed)
@@ -226,4 +226,5 @@ def _samples(model: Model, label: _PseudoLabel, seed: int) -> TrainingSamples:
     ]
     assert samples.template is not None
     template = replace(samples.template, area_factor=float(np.exp(np.mean(log_ratios))))
-    return replace(samples, template=template, view_probabilities=None)
+    extents = [replace(each, pieces=()) for each in samples.extents]
+    return replace(samples, extents=extents, template=template, view_probabilities=None)

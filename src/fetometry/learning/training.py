@@ -48,9 +48,8 @@ class _Validation:
     @classmethod
     def of(cls, example: Example, held_out: Model | None, model: Model) -> _Validation:
         (panel,) = example.scan.panels
-        return cls(
-            example, (held_out or model).decision_values(example.scan, panel), bool(held_out)
-        )
+        values = (held_out or model).decision_values(example.scan, panel)
+        return cls(example, values, is_left_out=bool(held_out))
 
     def field(self, model: Model) -> tuple[Field, np.ndarray]:
         """At the model's tau, with each region's true class."""
@@ -89,14 +88,10 @@ def fit_model(
         for fold in {fold for fold, _ in kept}
     }
     validations = [_Validation.of(example, held_out[fold], model) for fold, example in kept]
-    dense = [validation for validation in validations if validation.example.is_dense]
-    left_out = [validation for validation in dense if validation.is_left_out]
+    dense = [each for each in validations if each.example.is_dense]
+    left_out = [each for each in dense if each.is_left_out]
     model = replace(model, tau=_fitted_tau(validations, model))
-    h = (
-        learn_h([validation.field(model) for validation in dense])
-        if dense
-        else no_context + STROKES_H
-    )
+    h = learn_h([each.field(model) for each in dense]) if dense else no_context + STROKES_H
     model = replace(model, h=h)
     model = replace(model, settings=eased_for(settings, _cues_of_present(left_out)))
     scores = _scores(left_out, model)
