@@ -203,7 +203,8 @@ def test_a_clinic_is_reviewed_exam_by_exam(page, serve, demo_folder, tmp_path):
     cut_off = """() => [...document.querySelectorAll("button, select, input")].filter((each) => {
         const box = each.getBoundingClientRect();
         const top = document.elementFromPoint(box.right - 3, box.bottom - 3);
-        return box.width && !each.closest(".scroll") && !each.contains(top);
+        const isShown = each.checkVisibility({ visibilityProperty: true });
+        return isShown && !each.closest(".scroll") && !each.contains(top);
     }).length"""
     assert page.evaluate(cut_off) == 0
 
