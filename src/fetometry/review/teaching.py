@@ -90,7 +90,7 @@ class Teaching:
     def _model_in_words(self) -> str | None:
         model = self._model.current
         note = " It is now learning from the other scans." if self._self_teaching else ""
-        return model and model.outlook + note
+        return model.outlook + note if model else None
 
     def row(self, number: int) -> Json:
         return {"taught": self._masks.frames(number), "unsure": self._doubts.get(number)}
