@@ -9,7 +9,7 @@ import numpy as np
 
 import fetometry
 from benchmarks.tasks import TASKS, class_scores, draws, label_file, labels_in, shuffled, task_rows
-from benchmarks.two_images import models, print_scores, without_pairs
+from benchmarks.two_images import models, print_scores
 from fetometry.learning import sampling, training
 from fetometry.learning.model import Model
 from fetometry.learning.result import PanelSegmentation, Segmentation
@@ -18,7 +18,7 @@ from fetometry.segmentation.crf import Field, against_background
 from fetometry.segmentation.partition import grid_of
 
 # Each draw is scored on other scans.
-SCANS_PER_DRAW = 12
+SCANS_PER_DRAW = 8
 SETTINGS_WITHOUT = {
     "the atlas": {"atlas_weight": 0},
     "the close-up's SVM": {"close_up_share": 0},
@@ -29,6 +29,10 @@ SETTINGS_WITHOUT = {
 }
 # The best of those that were tried.
 EDGE_H = 0.5, -0.5
+
+
+def without_pairs(result: Segmentation) -> Segmentation:
+    return replace(result, parts=tuple(replace(part, h=0 * part.h) for part in result.parts))
 
 
 def with_edge_pairs(result: Segmentation, grey: np.ndarray) -> Segmentation:

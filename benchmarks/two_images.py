@@ -4,7 +4,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 from itertools import islice, product
 from pathlib import Path
@@ -85,10 +84,6 @@ def unlike_the_pair(task: str, scores: np.ndarray) -> np.ndarray:
     return np.take_along_axis(scores, quarter, 1)
 
 
-def without_pairs(result: Segmentation) -> Segmentation:
-    return replace(result, parts=tuple(replace(part, h=0 * part.h) for part in result.parts))
-
-
 def scores_of(fit: Callable[..., Callable[[np.ndarray], list[np.ndarray]]]) -> np.ndarray:
     """(stages, structures) mean Dice, where a fitted segmenter gives labels for each stage."""
     columns = []
@@ -152,10 +147,8 @@ def mixed() -> None:
     print_scores(f"Dice in the first {MIXED_DRAWS} draws", names, np.hstack(columns))
 
 
-def stages() -> None:
-    alone = partial(Segmentation.with_crf, on=False)
-    scores = in_stages(without_pairs, alone)
-    print_scores("Dice", ["Without the CRF's pairs", "The SVM alone"], scores)
+def svm_alone() -> None:
+    print_scores("Dice", ["The SVM alone"], in_stages(partial(Segmentation.with_crf, on=False)))
 
 
 def others() -> None:
@@ -322,7 +315,7 @@ if __name__ == "__main__":
             learned,
             mixed,
             absence,
-            stages,
+            svm_alone,
             others,
             wavelet,
             curve,

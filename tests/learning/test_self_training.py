@@ -155,3 +155,12 @@ def test_a_real_head_is_seldom_outlined_on_other_fetal_views(data):
     model = fetometry.train(*next(tasks.draws("head")))
     views = tasks.other_views("head", "train", 30)
     assert np.mean([fetometry.segment(row.image, model=model).mask.any() for row in views]) < 0.1
+
+
+def test_a_small_structure_needs_a_closer_match_on_an_unexpected_view(model):
+    scan = Scan.from_array(UNSEEN.pixels)
+    (cues,) = model.decision_values(scan, scan.panels[0]).evidence.cues
+    barely = cues.registration.similarity - 0.1
+    settings = replace(model.settings, small_area=100_000, min_similarity=barely)
+    assert cues.suffice(settings)
+    assert not replace(cues, log_view_probability=np.log(0.01)).suffice(settings)

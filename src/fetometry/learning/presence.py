@@ -62,7 +62,8 @@ class PresenceCues:
             return False
         # Something in any picture resembles a small structure, so the anatomy round it must be right.
         if self.is_small(settings):
-            return self.registration.similarity >= settings.min_similarity
+            view = settings.small_view_weight * self.log_view_probability
+            return self.registration.similarity + view >= settings.min_similarity
         return self.support(settings) >= settings.min_support
 
 

@@ -48,10 +48,11 @@ class Settings(PaperSettings):
     border_weight: float = setting(5.0, 0, 100)
     border_stiffness: float = setting(60.0, 0, 1000)
 
-    # A structure is absent below `min_peak`, or where the anatomy is unlike the training images'.
+    # A structure is absent below `min_peak`, or where the anatomy or view is unlike the training images'.
     # For one over `small_area`, a clearer border or a surer view makes up for less familiar anatomy.
     min_peak: float = setting(-0.55, -10, 10)
     min_similarity: float = setting(0.3, -1, 1)
+    small_view_weight: float = setting(0.04, 0, 10)
     small_area: float = setting(600.0, 0, 100_000)
     match_weight: float = setting(4.6, 0, 100)
     view_weight: float = setting(1.0, 0, 100)
