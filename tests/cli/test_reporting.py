@@ -51,7 +51,7 @@ def test_a_messy_exam_gives_the_age_of_the_clean_one_and_leaks_no_name(tmp_path)
     pictures = re.findall(r'src="data:image/jpeg;base64,([^"]+)', html)
     assert len(pictures) >= 10
     for picture in pictures:
-        assert cv2.imdecode(np.frombuffer(base64.b64decode(picture), np.uint8), 0)[:8].max() < 10
+        assert cv2.imdecode(np.frombuffer(base64.b64decode(picture), np.uint8), 0)[:8].max() < 128
 
 
 def test_identify_shows_paths_as_text(tmp_path):

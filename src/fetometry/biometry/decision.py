@@ -142,8 +142,8 @@ class Decision:
 
 
 def _at_scale(record: Record, scale: Scale) -> dict[str, Measurement]:
-    """What the record's own calipers measure at this scale, so that a row has one unit."""
-    if scale.mm_per_px == record.scale.mm_per_px:
+    """Return the record's own values, with pixels at this scale, so that a row has one unit."""
+    if record.scale.mm_per_px or not scale.mm_per_px:
         return record.measurements
     shares = {name: each.relative_half_width for name, each in record.measurements.items()}
     half_widths = {name: share for name, share in shares.items() if share is not None}
