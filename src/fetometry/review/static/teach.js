@@ -25,6 +25,7 @@ export class Teach {
   #isShaded = false;
   #wasMeasuring = true;
   #isPreviewing = false;
+  #unpreviewed = null;
   #classLines = new ClassLines({
     choose: (place) => this.#choose(place + 1),
     // It changes no mask, so a stroke may begin at once, as one does that leaves the box.
@@ -183,15 +184,22 @@ export class Teach {
 
   // While a stroke is drawn, the mask shows what it would take. One request goes at a time.
   async #preview(frame, stroke) {
+    this.#unpreviewed = { frame, stroke };
     if (this.#isPreviewing) return;
     this.#isPreviewing = true;
-    const isWanted = () => this.#strokes[0] === stroke && this.#strokes.length === 1 && this.viewer.isDragging;
-    for (let sent = 0; isWanted() && sent < stroke.points.length; ) {
-      sent = stroke.points.length;
+    // By the time that an answer comes, it may be another stroke that waits.
+    while (this.#unpreviewed) {
+      ({ frame, stroke } = this.#unpreviewed);
+      this.#unpreviewed = null;
+      if (!this.#isBeingDrawn(stroke)) continue;
       const preview = await api(`${frame.path}/preview`, { ...stroke, ...this.#options }).catch(() => null);
-      if (preview && isWanted()) await paintMask({ ...frame.view, ...preview }, this.#state.inks);
+      if (preview && this.#isBeingDrawn(stroke)) await paintMask({ ...frame.view, ...preview }, this.#state.inks);
     }
     this.#isPreviewing = false;
+  }
+
+  #isBeingDrawn(stroke) {
+    return this.#strokes[0] === stroke && this.#strokes.length === 1 && this.viewer.isDragging;
   }
 
   async #act(frame, request) {
