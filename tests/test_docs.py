@@ -47,8 +47,8 @@ def test_the_examples_of_release_0_1_0_still_run(demo_folder, tmp_path, monkeypa
 
 
 def run_commands(page, after_demo):
-    for line in "".join(blocks(page, "sh")).splitlines():
-        program, *arguments = shlex.split(line)
+    lines = "".join(blocks(page, "sh")).splitlines()
+    for program, *arguments in filter(None, (shlex.split(line, comments=True) for line in lines)):
         assert program == "fetometry"
         if arguments[0] != "review":
             assert cli(*arguments, cwd=after_demo).stdout
