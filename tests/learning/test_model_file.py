@@ -60,7 +60,10 @@ def test_a_model_of_version_2_gives_the_marginals_that_it_gave(tmp_path):
     """Both files are as that release wrote them, from three simulated scans. Never regenerate them."""
     stored = Path(__file__).parent.parent / "stored/version-2-model"
     (tmp_path / "old").write_bytes(lzma.decompress((stored / "learned.model.xz").read_bytes()))
-    fetometry.save_model(fetometry.load_model(tmp_path / "old"), tmp_path / "new")
+    model = fetometry.load_model(tmp_path / "old")
+    # Real scans show what simulated ones do not: that every template is fitted, on both sides.
+    assert model.settings.max_poses >= 2 * len(model.context.templates)
+    fetometry.save_model(model, tmp_path / "new")
     pixels = simulated("sagittal", 2).pixels
     old, new = (
         fetometry.segment(pixels, model=tmp_path / name).marginals for name in ("old", "new")
