@@ -38,11 +38,10 @@ def simulated_row(folder, view):
 
 
 def test_a_few_steps_give_weights_that_the_product_loads(tmp_path, monkeypatch):
-    from training import calibrate, items, mixture, recipe, shipping, supervise
+    from training import calibrate, items, mixture, recipe, shipping
     from training.checkpoint import Models
     from training.network import TEACHER_CHANNELS
 
-    monkeypatch.setattr(supervise, "BATCH", 8)
     monkeypatch.setattr(mixture, "SIMULATED_SCANS", 5)
     monkeypatch.setattr(items, "SIMULATED_SECTIONS", 1)
     monkeypatch.setattr(mixture, "SMALL_SECTION_PX", 1000)
@@ -53,7 +52,9 @@ def test_a_few_steps_give_weights_that_the_product_loads(tmp_path, monkeypatch):
     encoder = save(tmp_path / "weights/earlier/encoder.png", np.eye(2, dtype=np.uint8))
 
     models = Models()
-    recipe.train_round(models, rows, features, tmp_path, effort=3 / recipe.ALL_LABELS.steps)
+    recipe.train_round(
+        models, rows, features, tmp_path, effort=3 / recipe.ALL_LABELS.steps, batch=8
+    )
     network = Network.load(shipping.ship(models, rows, rows, tmp_path / "weights"))
 
     assert torch.load(tmp_path / "network-1.pt")["step"] == 3
@@ -61,6 +62,31 @@ def test_a_few_steps_give_weights_that_the_product_loads(tmp_path, monkeypatch):
     probabilities = recognise(AugmentedPredictions(network, simulated("head").pixels)).probabilities
     assert sum(probabilities.values()) == pytest.approx(1)
     assert encoder.exists()
+
+
+def test_workers_and_resuming_do_not_change_what_is_learnt(tmp_path, monkeypatch):
+    from training import loop
+
+    def learnt(name, *, workers, stop_at=None):
+        monkeypatch.setattr(loop, "DRAWING_WORKERS", workers)
+        torch.manual_seed(0)
+        model = torch.nn.Linear(32, 32)
+        steps = iter(range(stop_at or 6))
+
+        def losses(batch):
+            next(steps)
+            return {"error": (model(batch) - batch).square().mean()}
+
+        def draw(rng):
+            return torch.from_numpy(rng.standard_normal((4, 32), np.float32))
+
+        loop.fit(model, draw, losses, loop.Schedule(6, 0.5, tmp_path / name, seed=1))
+        return model.weight
+
+    monkeypatch.setattr(loop, "CHECKPOINT_EVERY", 2)
+    with pytest.raises(StopIteration):
+        learnt("resumed.pt", workers=0, stop_at=3)
+    assert torch.equal(learnt("resumed.pt", workers=2), learnt("whole.pt", workers=0))
 
 
 def test_intervals_widen_until_they_hold_experts_who_draw_otherwise():

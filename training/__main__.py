@@ -17,7 +17,7 @@ rows = [row for row in load_rows("train") if not row.held_out]
 torch.manual_seed(0)
 models = Models() if arguments.from_scratch else Models.load(CHECKPOINT)
 features = teacher_features(rows, arguments.work)
-train_round(models, rows, features, arguments.work, effort=arguments.effort)
+train_round(models, rows, features, arguments.work, effort=arguments.effort, batch=arguments.batch)
 folder = ship(models, rows, load_rows("validation"), arguments.weights)
 models.save(CHECKPOINT)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 
 from fetometry.networks.manifests import WEIGHTS
+from training.recipe import BATCH
 
 
 def parse_arguments(description: str, *, can_go_on: bool = False) -> argparse.Namespace:
@@ -15,6 +16,7 @@ def parse_arguments(description: str, *, can_go_on: bool = False) -> argparse.Na
     parser.add_argument("--effort", type=float, default=1, help="multiplies the number of steps")
     if can_go_on:
         parser.add_argument("--from-scratch", action="store_true", help="ignore the checkpoint")
+        parser.add_argument("--batch", type=int, default=BATCH, help="samples in a step")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     # The pictures are too small to share out.

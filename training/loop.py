@@ -3,13 +3,16 @@
 import time
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
 
+from fetometry.workers.pool import usable_cores
 from training.muon import Muon
 from training.precision import DEVICE
 
@@ -19,6 +22,8 @@ WEIGHT_DECAY = 0.08
 MAX_GRADIENT_NORM = 2.0
 # Narrower matrices are the first and last layers, which AdamW suits better than Muon.
 MIN_HIDDEN_SIDE = 32
+# A GPU would wait for its samples, so the other cores draw them. Two are left to feed it.
+DRAWING_WORKERS = max(usable_cores() - 2, 0) if DEVICE == "cuda" else 0
 
 
 class Schedule(NamedTuple):
@@ -28,6 +33,29 @@ class Schedule(NamedTuple):
     rate: float
     checkpoint: Path
     seed: int
+
+
+@dataclass(frozen=True)
+class _Batches(Dataset):
+    """By step. Each has its own seed, so neither resuming nor the number of workers changes it."""
+
+    draw_batch: Callable[[np.random.Generator], Any]
+    seed: int
+
+    def __getitem__(self, step: int) -> Any:
+        return self.draw_batch(np.random.default_rng([self.seed, step]))
+
+    def loader(self, steps: range) -> DataLoader:
+        return DataLoader(
+            self,
+            batch_size=None,
+            sampler=steps,
+            num_workers=DRAWING_WORKERS,
+            collate_fn=lambda batch: batch,
+            pin_memory=DEVICE == "cuda",
+            # Forked workers share the scans.
+            multiprocessing_context="fork" if DRAWING_WORKERS else None,
+        )
 
 
 def as_batch(arrays: list[np.ndarray]) -> Tensor:
@@ -73,9 +101,8 @@ def fit(
         first_step = state["step"]
     totals: Counter[str] = Counter()
     started = time.monotonic()
-    for step in range(first_step, steps):
-        # Each step has its own seed, so a resumed run is the same.
-        batch = draw_batch(np.random.default_rng([seed, step]))
+    remaining = range(first_step, steps)
+    for step, batch in zip(remaining, _Batches(draw_batch, seed).loader(remaining), strict=True):
         torch.manual_seed(seed * 1_000_000 + step)
         parts = losses(batch)
         model.zero_grad()
@@ -86,7 +113,7 @@ def fit(
                 (step + 1) / WARM_UP_STEPS, 1 - step / steps
             )
             optimiser.step()
-        totals.update({name: part.item() / CHECKPOINT_EVERY for name, part in parts.items()})
+        totals.update({name: part.detach() / CHECKPOINT_EVERY for name, part in parts.items()})
         if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == steps:
             state = {
                 "model": model.state_dict(),

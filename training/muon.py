@@ -25,7 +25,9 @@ class Muon(torch.optim.Optimizer):
         for weights in group["params"]:
             if weights.grad is None:
                 continue
-            momentum = self.state[weights].setdefault("momentum", torch.zeros_like(weights))
+            if not self.state[weights]:
+                self.state[weights]["momentum"] = torch.zeros_like(weights)
+            momentum = self.state[weights]["momentum"]
             momentum.lerp_(weights.grad, 1 - MOMENTUM)
             ahead = weights.grad.lerp(momentum, MOMENTUM)
             with mixed_precision():
@@ -43,5 +45,6 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
     matrix = matrix / (matrix.norm() + 1e-7)
     for _ in range(NEWTON_SCHULZ_STEPS):
         gram = matrix @ matrix.T
-        matrix = linear * matrix + (cubic * gram + quintic * gram @ gram) @ matrix
+        polynomial = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        matrix = torch.addmm(matrix, polynomial, matrix, beta=linear)
     return matrix

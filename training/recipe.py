@@ -30,6 +30,7 @@ EXPERTS = Stage(2400, 5e-3, seed=1)
 ALL_LABELS = Stage(5500, 2e-3, seed=2)
 BORDER = Stage(5000, 3e-3, seed=3)
 TEACHER_PATCHES = 260
+BATCH = 32
 
 
 def teacher_features(rows: list[Row], work: Path) -> dict[Path, torch.Tensor]:
@@ -48,6 +49,7 @@ def train_round(
     work: Path,
     *,
     effort: float = 1.0,
+    batch: int = BATCH,
 ) -> None:
     """Label the unlabelled scans with the network, train it on all, and train the border network.
 
@@ -58,6 +60,7 @@ def train_round(
     features : The teacher's, by image.
     work : Where an interrupted round is resumed from.
     effort : Multiplies the number of steps.
+    batch : The measuring network's samples in a step.
     """
     assert not any(row.held_out for row in rows)
     number = models.rounds + 1
@@ -71,9 +74,9 @@ def train_round(
         return Mixture(rows, items)
 
     if not models.rounds:
-        supervise(models.network, mixture({}), schedule("experts", EXPERTS))
+        supervise(models.network, mixture({}), schedule("experts", EXPERTS), batch)
     labels = model_labels(models.network, rows)
     print(f"{len(labels)} model labels", flush=True)
-    supervise(models.network, mixture(labels), schedule("network", ALL_LABELS))
+    supervise(models.network, mixture(labels), schedule("network", ALL_LABELS), batch)
     train_border(models.border, rows, schedule("border", BORDER))
     models.rounds = number
