@@ -98,6 +98,11 @@ def test_a_flat_folder_becomes_visits_and_is_remembered(tmp_path, scans, rows, o
     assert (out / "exams.csv").read_bytes() == before.replace(bytes(scans), bytes(moved))
 
 
+def test_her_own_text_is_one_value_however_its_accents_are_saved(scans, rows, out):
+    rows[0]["arm"], rows[1]["arm"] = "trait\xe9 m\xb2", "traite\u0301 m\xb2"
+    assert report(scans, out, rows)[0]["arm"] == "trait\xe9 m\xb2"
+
+
 def changed(rows, *changes):
     return [row | change for row, change in zip(rows, changes, strict=True)]
 

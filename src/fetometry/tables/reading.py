@@ -184,8 +184,10 @@ def _rows(path: TableSource, header: _Header) -> Iterator[TableRow]:
         known = {column: cells.get(places[0], "") for column, places in header.places.items()}
         if not any(known.values()):
             continue
+        # Users' own text keeps its symbols, such as a superscript. Only its accents are joined.
         unknown = tuple(
-            (heading, line[at].strip() if at < len(line) else "") for at, heading in others.items()
+            (heading, unicodedata.normalize("NFC", line[at]).strip() if at < len(line) else "")
+            for at, heading in others.items()
         )
         row = TableRow(path, number, known, unknown)
         # In a workbook, a comma cannot have pushed a cell out of its column.
