@@ -24,6 +24,7 @@ from fetometry.networks.network import Network, bundled_network
 from fetometry.networks.recognition import Recognition, recognise
 from fetometry.reasons import Reason
 from fetometry.scans.colours import has_false_colours
+from fetometry.scans.scaling import naming_the_ruler
 from fetometry.scans.scan import Panel, Scan
 from fetometry.scans.split_screen import find_seam
 
@@ -66,9 +67,12 @@ class Measurer:
         Only a few frames are kept at a time.
         """
         loops: dict[int, Loop] = defaultdict(Loop)
+        first: list[Scan] = []
 
         def seen() -> Iterator[Scan]:
             for scan in frames:
+                if not first:
+                    first.append(scan)
                 for number, panel in enumerate(scan.panels):
                     loops[number].see(panel.cut(scan.pixels))
                 yield scan
@@ -80,7 +84,8 @@ class Measurer:
             for scan in loop.worth_judging:
                 for judged in self._pictures(scan, number):
                     loop.add(judged)
-        return [record for loop in loops.values() for record in loop.records()]
+        records = [record for loop in loops.values() for record in loop.records()]
+        return [_with_scale_advice(record, *first) for record in records]
 
     def _judged(self, samples: Iterator[Sampled]) -> Iterator[tuple[Sampled, list[Judged]]]:
         """In order. A loop's frames are judged on `threads`, while the next are decoded."""
@@ -236,6 +241,13 @@ class Measurer:
         if not (self.model or self.is_judged_by_eye):
             checks.check_centred(placement.calipers, structure, predictions)
         return placement
+
+
+def _with_scale_advice(record: Record, scan: Scan) -> Record:
+    """The search for a ruler costs a third of a pass, so it is made only for values in pixels."""
+    if not record.measurements or record.panel >= len(scan.panels):
+        return record
+    return replace(record, scale=naming_the_ruler(record.scale, scan, record.panel))
 
 
 def _of_split_screen(left: Judged, right: Judged) -> list[Judged]:

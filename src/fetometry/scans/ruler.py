@@ -18,6 +18,7 @@ MAX_TICK_THICKNESS = 0.008
 MAX_TICK_LENGTH = 0.05
 MIN_STEP = 0.012
 MIN_SPAN = 0.4
+MIN_EVEN_SPAN = 0.2
 TOLERANCE = 0.0018
 MIN_TOLERANCE_PX = 0.9
 MIN_TICKS = 6
@@ -52,17 +53,19 @@ class Ruler:
         return self.period and self.period * self.step_px
 
 
-def find_rulers(grey: np.ndarray) -> list[Ruler]:
-    """Return each upright ruler in a picture, from left to right."""
+def find_rulers(grey: np.ndarray) -> Iterator[Ruler]:
+    """Yield each upright ruler in a picture. The search goes only as far as the caller takes it."""
     thickness = max(round(MAX_TICK_THICKNESS * len(grey)), 4)
     behind = cv2.morphologyEx(grey, cv2.MORPH_OPEN, np.ones((thickness + 1 | 1, 1), np.uint8))
-    levels = np.arange(256)
+    stands_out = cv2.subtract(grey, behind) > MIN_GREY_STEP
     for contrast in CONTRASTS:
-        least = levels + np.maximum(contrast * (255 - levels), MIN_GREY_STEP)
-        ink = grey > cv2.LUT(behind, least.clip(0, 254).astype(np.uint8))
-        if rulers := list(_rulers_in(ink, grey, behind, thickness)):
-            return sorted(rulers, key=lambda ruler: ruler.column)
-    return []
+        ink = grey > cv2.convertScaleAbs(behind, alpha=1 - contrast, beta=255 * contrast - 0.5)
+        ink &= stands_out
+        rulers = _rulers_in(ink, grey, behind, thickness)
+        if first := next(rulers, None):
+            yield first
+            yield from rulers
+            return
 
 
 def _rulers_in(
@@ -70,14 +73,16 @@ def _rulers_in(
 ) -> Iterator[Ruler]:
     """Try the columns that cross the most patches of ink."""
     starts = (ink[1:] > ink[:-1]).view(np.uint8)
-    crossings = starts.sum(0, np.int32)
+    crossings = cv2.reduce(starts, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[0]
     longest = round(MAX_TICK_LENGTH * len(grey))
     for _ in range(MAX_COLUMNS_TRIED):
         column = int(crossings.argmax())
         if crossings[column] < MIN_TICKS:
             return
-        marks = _marks_in(ink, column, longest, thickness)
-        ruler = _ruler_through(column, marks, grey, behind) if len(marks) >= MIN_TICKS else None
+        ruler = None
+        # Every picture with no scale is searched, so speckle and text are passed over cheaply.
+        if _even_gaps(np.flatnonzero(starts[:, column]), len(grey)) is not None:
+            ruler = _ruler_through(column, _marks_in(ink, column, longest, thickness), grey, behind)
         beside = longest // (2 if ruler else 8)
         crossings[max(column - beside, 0) : column + beside + 1] = 0
         if ruler:
@@ -89,7 +94,7 @@ def _marks_in(ink: np.ndarray, column: int, longest: int, thickness: int) -> np.
     start = max(column - longest, 0)
     strip = np.ascontiguousarray(ink[:, start : column + longest + 1]).view(np.uint8)
     _, numbers, boxes, _ = cv2.connectedComponentsWithStats(strip)
-    crossed = np.setdiff1d(numbers[:, column - start], [0])
+    crossed = sorted(set(numbers[:, column - start].tolist()) - {0})
     marks = boxes[crossed, :4] + (start, 0, 0, 0)
     return marks[(marks[:, 3] <= thickness) & (marks[:, 2] <= longest)]
 
@@ -108,7 +113,7 @@ def _ruler_through(
     is_long = lengths > lengths.max() / LONG_RATIO
     if is_long.all():
         is_long[:] = False
-    step = float(np.polyfit(places, rows, 1)[0])
+    step, _ = _line_through(places, rows)
     period = _period(places, lengths, is_long)
     if period == 2 and np.median(lengths[is_long]) < max(
         MIN_ALTERNATE_LENGTH * height, MIN_ALTERNATE_LENGTH_PX
@@ -117,33 +122,58 @@ def _ruler_through(
     return Ruler(column, tuple(rows.tolist()), tuple(rows[is_long].tolist()), step, period)
 
 
-def _lattice(centres: np.ndarray, height: int) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return which of the sorted `centres` are evenly spaced, and how many steps down each is."""
-    tolerance = max(TOLERANCE * height, MIN_TOLERANCE_PX)
-    gaps = np.diff(centres)
-    best = None
-    most = max(MIN_TICKS, MIN_SHARE_OF_MARKS * len(centres))
+def _tolerance(height: int) -> float:
+    return max(TOLERANCE * height, MIN_TOLERANCE_PX)
+
+
+def _even_gaps(rows: np.ndarray, height: int) -> np.ndarray | None:
+    """Return which gaps between the sorted `rows` have the usual size, if enough do for a ruler."""
+    if len(rows) < MIN_TICKS:
+        return None
+    tolerance = _tolerance(height)
+    gaps = rows[1:] - rows[:-1]
     are_alike = np.abs(gaps - gaps[:, None]) <= 2 * tolerance
     votes = are_alike.sum(1) * (gaps >= max(MIN_STEP * height, 6 * tolerance))
-    if votes.max() < 3:
+    winner = votes.argmax()
+    is_enough = votes[winner] >= 3 and votes[winner] * gaps[winner] >= MIN_EVEN_SPAN * height
+    return are_alike[winner] if is_enough else None
+
+
+def _line_through(places: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
+    """The slope and intercept, ten times as quickly as by `polyfit`."""
+    mean_place = places.sum() / len(places)
+    offsets = places - mean_place
+    slope = float(offsets @ rows / (offsets @ offsets))
+    return slope, float(rows.sum() / len(rows) - slope * mean_place)
+
+
+def _lattice(centres: np.ndarray, height: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return which of the sorted `centres` are evenly spaced, and how many steps down each is."""
+    usual = _even_gaps(centres, height)
+    if usual is None:
         return None
-    usual = are_alike[votes.argmax()]
+    tolerance = _tolerance(height)
+    usual_step = np.diff(centres)[usual].mean()
+    best = None
+    most = max(MIN_TICKS, MIN_SHARE_OF_MARKS * len(centres))
     for start in np.flatnonzero(usual)[:: max(usual.sum() // 4, 1)]:
-        step, first = gaps[usual].mean(), centres[start]
+        step, first = usual_step, centres[start]
         # The fit reaches ever further, so that an error in the step cannot slip by a whole tick.
         for reach, slack in ((3, 2), (10, 2), (np.inf, 1.5), (np.inf, 1)):
             places = np.round((centres - first) / step)
             is_on = np.abs(centres - first - places * step) <= slack * tolerance
             is_on &= np.abs(places) <= reach
-            if len(np.unique(places[is_on])) < 2:
+            seen = places[is_on].astype(int)
+            if not len(seen) or seen[0] == seen[-1]:
                 break
-            step, first = np.polyfit(places[is_on], centres[is_on], 1)
-        seen = places[is_on].astype(int)
-        if len(seen) >= most and len(np.unique(seen)) == len(seen):
+            step, first = _line_through(seen, centres[is_on])
+        if len(seen) >= most and np.diff(seen).all():
             is_whole = len(seen) >= MIN_SHARE_SEEN * (np.ptp(seen) + 1)
             if is_whole and np.ptp(seen) * step >= MIN_SPAN * height:
                 best = np.flatnonzero(is_on), seen
                 most = len(seen) + 1
+        if most > len(centres):
+            break
     return best
 
 

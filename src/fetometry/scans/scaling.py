@@ -50,34 +50,40 @@ class Scaling:
         readings: dict[int, _Reading] = {}
         for frame in frames:
             scan = frame.given(self.scale)
+            if self.ruler_mm is None:
+                yield scan
+                continue
             panels = list(scan.panels)
             for number, panel in enumerate(panels):
-                if not self._needs_ruler(panel.scale):
+                if panel.scale.mm_per_px and panel.scale.source != PIXEL_SPACING:
                     continue
-                last = readings.get(number)
-                if last is None or (self.ruler_mm and not last.holds_for(scan)):
+                if number not in readings or not readings[number].holds_for(scan):
                     readings[number] = _Reading(rulers_of(scan, number), scan.pixels)
-                panels[number] = self._with_rulers(panel, readings[number].rulers)
+                scale = _scale_by(readings[number].rulers, self.ruler_mm, panel)
+                panels[number] = replace(panel, scale=scale)
             yield replace(scan, panels=tuple(panels))
-
-    def _needs_ruler(self, scale: Scale) -> bool:
-        return not scale.mm_per_px or bool(self.ruler_mm and scale.source == PIXEL_SPACING)
-
-    def _with_rulers(self, panel: Panel, rulers: list[Ruler]) -> Panel:
-        long_step_px, problem = _long_step(rulers)
-        if long_step_px and self.ruler_mm:
-            down = self.ruler_mm / long_step_px
-            if is_pixel_size(down):
-                return replace(panel, scale=Scale((down / panel.aspect, down), PICTURE_RULER))
-        if panel.scale.mm_per_px or not (self.ruler_mm or long_step_px):
-            return panel
-        reason = (problem or _UNCLEAR) if self.ruler_mm else _SEEN
-        if panel.scale != NO_SCALE:
-            reason = f"{panel.scale.reason} {reason}"
-        return replace(panel, scale=Scale(reason=reason))
 
 
 UNSCALED = Scaling()
+
+
+def naming_the_ruler(scale: Scale, scan: Scan, panel: int) -> Scale:
+    """Return a missing `scale` with a reason that names `--ruler`, if the panel shows one."""
+    if scale.mm_per_px or (scale.reason or "").endswith((_NO_RULER, _UNCLEAR, _TWO_RULERS)):
+        return scale
+    is_seen = any(ruler.period for ruler in _search(scan, panel))
+    return _with_reason(scale, _SEEN) if is_seen else scale
+
+
+def _scale_by(rulers: list[Ruler], ruler_mm: float, panel: Panel) -> Scale:
+    long_step_px, problem = _long_step(rulers)
+    if long_step_px and is_pixel_size(down := ruler_mm / long_step_px):
+        return Scale((down / panel.aspect, down), PICTURE_RULER)
+    return panel.scale if panel.scale.mm_per_px else _with_reason(panel.scale, problem or _UNCLEAR)
+
+
+def _with_reason(scale: Scale, reason: str) -> Scale:
+    return Scale(reason=reason if scale == NO_SCALE else f"{scale.reason} {reason}")
 
 
 @dataclass(frozen=True)
@@ -93,15 +99,18 @@ class _Reading:
 
 
 def rulers_of(scan: Scan, panel: int) -> list[Ruler]:
-    """Return a panel's rulers, in the frame's pixels. That of a lone panel may lie outside it."""
-    rulers = find_rulers(scan.pixels)
+    """Return a panel's rulers from left to right, in the frame's pixels."""
+    return sorted(_search(scan, panel), key=lambda ruler: ruler.column)
+
+
+def _search(scan: Scan, panel: int) -> Iterator[Ruler]:
+    """The ruler of a lone panel may lie outside it."""
     left, top, right, bottom = scan.panels[panel].box
-    return [
-        ruler
-        for ruler in rulers
-        if len(scan.panels) == 1
-        or (left <= ruler.column < right and top <= np.median(ruler.rows) < bottom)
-    ]
+    for ruler in find_rulers(scan.pixels):
+        if len(scan.panels) == 1 or (
+            left <= ruler.column < right and top <= np.median(ruler.rows) < bottom
+        ):
+            yield ruler
 
 
 def _long_step(rulers: list[Ruler]) -> tuple[float | None, str | None]:
