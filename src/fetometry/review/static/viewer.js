@@ -25,8 +25,6 @@ export class Viewer {
   constructor() {
     new ResizeObserver(() => this.fit()).observe(stage);
     stage.addEventListener("contextmenu", (event) => event.preventDefault());
-    // Or a quick drag counts as a fling, and the next tap on a button only stops that.
-    stage.addEventListener("touchstart", (event) => event.preventDefault());
     stage.addEventListener("pointerdown", (event) => this.#onDown(event));
     stage.addEventListener("pointermove", (event) => this.#onMove(event));
     for (const type of ["pointerup", "pointercancel"]) stage.addEventListener(type, (event) => this.#onUp(event));
@@ -130,6 +128,9 @@ export class Viewer {
   }
 
   #onDown(event) {
+    // Or a quick drag counts as a fling, and the next tap on a button only stops that. The touch goes
+    // to the shape under the finger, and does not bubble once that has been drawn anew.
+    if (event.pointerType === "touch") event.target.addEventListener("touchstart", (touch) => touch.preventDefault(), { once: true });
     if (this.#pointers.size > 1 || (this.#pointers.size && event.pointerType !== "touch")) return;
     document.activeElement?.blur();
     stage.setPointerCapture(event.pointerId);
