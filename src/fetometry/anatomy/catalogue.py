@@ -168,3 +168,5 @@ _ENTRIES = (
 
 MEASURES = {measure.name: measure for measure in _ENTRIES}
 STRUCTURES = {measure.structure.name: measure.structure for measure in _ENTRIES}
+# The measures that an audit compares with a department's own.
+REFERENCED = "HC", "BPD", "OFD", "AC", "FL"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from fetometry.anatomy.catalogue import REFERENCED
 from fetometry.auditing.comparison import (
     MIN_GROUP_PREGNANCIES,
     Departure,
@@ -14,7 +15,7 @@ from fetometry.auditing.comparison import (
 )
 from fetometry.auditing.convention import Convention, convention_of
 from fetometry.auditing.period import LeftOut, Period
-from fetometry.auditing.readings import REFERENCED, Pair, Reading, Source
+from fetometry.auditing.readings import Pair, Reading, Source
 from fetometry.auditing.settings import Setting, spelled
 from fetometry.auditing.site_fit import SiteFit, fit_site
 from fetometry.auditing.statistics import MIN_PREGNANCIES, Agreement, Estimate, agreement, share

@@ -8,13 +8,12 @@ from statistics import fmean
 from typing import NamedTuple
 
 from fetometry.anatomy.calipers import Calipers, calipers_through
+from fetometry.anatomy.catalogue import REFERENCED
 from fetometry.auditing.settings import ReferenceRow, Setting, TabledExam, setting_of_image
 from fetometry.biometry.measurements import Origin
 from fetometry.biometry.record import Record, Verdict
 from fetometry.exams.consensus import Size
 from fetometry.exams.sizes import Sizes, sizes_of
-
-REFERENCED = "HC", "BPD", "OFD", "AC", "FL"
 
 
 class Source(StrEnum):

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fetometry.auditing.readings import REFERENCED
+from fetometry.anatomy.catalogue import REFERENCED
 from fetometry.biometry.record import Record
 from fetometry.errors import UsageError
 from fetometry.exams.supplied import Supplied

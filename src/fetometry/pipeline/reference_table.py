@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from fetometry.auditing.readings import REFERENCED
+from fetometry.anatomy.catalogue import REFERENCED
 from fetometry.auditing.settings import ReferenceRow
 from fetometry.pipeline.table_rows import read_rows
 from fetometry.tables.file_index import FileIndex

@@ -8,9 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fetometry.anatomy.catalogue import MEASURES
+from fetometry.anatomy.catalogue import MEASURES, REFERENCED
 from fetometry.anatomy.fetus_labels import letter_of
-from fetometry.auditing.readings import REFERENCED
 from fetometry.errors import UsageError
 from fetometry.scans.scan import Scale
 from fetometry.tables.dates import parse_date
