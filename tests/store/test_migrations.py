@@ -19,7 +19,7 @@ from tests.clinic import (
 from tests.helpers import csv_rows
 
 STORED = Path(__file__).parent.parent / "stored"
-BOTH = pytest.mark.parametrize("version", ["version-1-reported", "version-2"])
+EACH = pytest.mark.parametrize("version", ["version-1-reported", "version-2", "version-3"])
 RESULTS = "exam_code", "scan_date", "hc_mm", "ac_mm", "fl_mm", "efw_g", "efw_centile", "hc_centile"
 
 
@@ -35,7 +35,7 @@ def with_its_files(version, tmp_path, out):
     """The folder as it would be had its scans lain in `tmp_path`."""
     (STORED / version).copy(out)
     scans = (STORED / "simulated-scans").copy(tmp_path / "scans")
-    if version == "version-2":
+    if version != "version-1-reported":
         with closing(sqlite3.connect(out / "fetometry.sqlite")) as database, database:
             moved = "UPDATE images SET folder = CAST(replace(folder, '/archive', ?) AS BLOB)"
             database.execute(moved, [tmp_path.as_posix()])
@@ -45,7 +45,7 @@ def with_its_files(version, tmp_path, out):
     return scans
 
 
-@BOTH
+@EACH
 def test_rows_codes_dates_and_reports_stay_as_they_were(version, out):
     (STORED / version).copy(out)
     fetometry.report(output=out)
@@ -58,10 +58,13 @@ def test_rows_codes_dates_and_reports_stay_as_they_were(version, out):
             for folder in (STORED / version, out)
         )
         assert after == before
-    assert reports(out) == reports(STORED / version)
+    before, after = reports(STORED / version), reports(out)
+    assert after.keys() == before.keys()
+    # From version 3 on, the store has all that it takes to write them again.
+    assert after == before or version == "version-3"
 
 
-@BOTH
+@EACH
 def test_an_old_visit_counts_toward_its_pregnancy_and_keeps_its_pictures(version, tmp_path, out):
     (STORED / version).copy(out)
     hers = pictures(out, csv_rows(out / "exams.csv")[0])
@@ -70,10 +73,10 @@ def test_an_old_visit_counts_toward_its_pregnancy_and_keeps_its_pictures(version
     assert (row["pregnancy_code"], row["visit"]) == (early["pregnancy_code"], "2")
     assert "Under the 3rd" in (out / row["report"]).read_text("utf-8")
     assert (len(hers), pictures(out, row)) == (3, hers)
-    assert not (out / "reports/exam-0001").exists()
+    assert (out / "reports/exam-0001").exists() == (version == "version-3")
 
 
-@BOTH
+@EACH
 def test_files_that_are_still_there_give_crops_and_a_revised_report(version, tmp_path, out):
     scans = with_its_files(version, tmp_path, out)
     before = own_report(out, {"exam_code": "exam-0001"})
@@ -122,9 +125,9 @@ def test_operators_keep_their_codes(tmp_path, out):
     assert [row["operator_code"] for row in csv_rows(out / "operators.csv")] == ["operator-02"]
 
 
-@BOTH
+@EACH
 def test_an_old_exam_can_be_forgotten(version, out):
     (STORED / version).copy(out)
     fetometry.forget(out, patient="P1")
     assert files_holding(out, "1.2.3.1.20260521", "AP105", "SIMULATED^P1", "scans/first") == []
-    assert len(csv_rows(out / "exams.csv")) == (version == "version-2")
+    assert len(csv_rows(out / "exams.csv")) == (version != "version-1-reported")
