@@ -41,7 +41,7 @@ def screenshot(page_file: Path, name: str, height: int) -> None:
 def report_and_audit(folder: Path) -> None:
     rows = fetometry.report(folder / CLINIC, folder / "out")
     small = next(row for row in rows if "below-3rd" in row["flags"])
-    screenshot(folder / "out" / small["report"], "report.png", 1170)
+    screenshot(folder / "out" / small["report"], "report.png", 1052)
     fetometry.audit(folder / CLINIC, folder / "out")
     screenshot(folder / "out/audit.html", "audit.png", 988)
 
