@@ -13,6 +13,7 @@ import pydicom
 import pytest
 from pydicom import uid
 from pynetdicom import _config, sop_class
+from pynetdicom.association import Association
 
 from fetometry import FetometryError
 from fetometry.service import receiver, spool
@@ -58,6 +59,15 @@ def test_every_kind_of_object_is_stored_as_it_was_sent(receiving, tmp_path):
     for ours, theirs in zip(stored(tmp_path), sent, strict=True):
         assert (ours.SOPInstanceUID, ours.PixelData) == (theirs.SOPInstanceUID, theirs.PixelData)
         assert ours.file_meta.TransferSyntaxUID == theirs.file_meta.TransferSyntaxUID
+
+
+def test_an_association_whose_thread_is_slow_to_start_is_not_taken_for_ended(
+    receiving, monkeypatch
+):
+    # A starting thread has its identity, but is not yet alive, while it takes its name.
+    monkeypatch.setattr(Association, "_set_os_name", lambda _: time.sleep(4 * receiver.POLL_S))
+    with receiving() as port:
+        assert send(port, small()) == [0]
 
 
 def test_a_syntax_that_can_be_decoded_is_chosen_and_other_services_are_refused(receiving, caplog):

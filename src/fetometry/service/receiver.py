@@ -204,13 +204,18 @@ class Receiver:
 
     def _log_ended(self) -> None:
         for association, tally in list(self._tallies.items()):
-            has_started = association.ident is not None
-            if has_started and not (association.is_alive() or association.dul.is_alive()):
+            if _has_ended(association):
                 del self._tallies[association]
                 tally.connection.close()
                 for spool in tally.spools:
                     spool.discard()
                 _log(association, tally)
+
+
+def _has_ended(association: Association) -> bool:
+    """`is_alive` is False for a moment after a thread gets its `ident`; `enumerate` has no such gap."""
+    has_started = association.ident is not None
+    return has_started and {association, association.dul}.isdisjoint(threading.enumerate())
 
 
 def _hang_up(connection: socket.socket) -> None:
